@@ -1,0 +1,1 @@
+"""Measurement models: item families, banks, raw-score distributions and populations."""

@@ -1,0 +1,191 @@
+"""A bank of calibrated items of any mix of families."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from scoreband.models.arrays import Flags, Floats, Ints, members, offsets_of
+from scoreband.models.families import Curves, Family, Graded, PartialCredit, RightWrong
+
+RIGHT_WRONG = ("rasch", "2pl", "3pl", "4pl")
+ORDERED = ("grm", "gpcm", "pcm")
+OGIVE_D = 1.702  # a logistic slope is this many times the matching normal-ogive slope
+
+T = TypeVar("T")
+
+
+class _Memo:
+    """The few most recently used tables of one bank. Safe across threads; pickles empty."""
+
+    SIZE = 16
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def __reduce__(self) -> tuple[type["_Memo"], tuple[()]]:
+        return _Memo, ()
+
+    def __call__(self, key: Hashable, build: Callable[[], T]) -> T:
+        with self._lock:
+            if key not in self._values:
+                self._values[key] = build()
+                if len(self._values) > self.SIZE:
+                    self._values.popitem(last=False)
+            self._values.move_to_end(key)
+            return cast(T, self._values[key])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bank:
+    """Calibrated items, as `scoreband.read_items` returns them.
+
+    A *term* is one category of one item. Terms are numbered item by item, lowest category
+    first, and are the rows of every table that scoring works from.
+    """
+
+    names: tuple[str, ...] | None
+    models: tuple[str, ...]
+    a: Floats  # as calibrated, without D
+    b: Floats  # items by steps, padded with NaN; a right/wrong item has one step
+    c: Floats
+    d: Floats
+    scaling: Floats  # each item's D; 1 for a normal ogive
+    normal: Flags
+    attributes: Mapping[str, tuple[str | None, ...]] = field(default_factory=dict)
+    memo: _Memo = field(default_factory=_Memo, init=False)
+
+    def __post_init__(self) -> None:
+        for array in (self.a, self.b, self.c, self.d, self.scaling, self.normal):
+            array.setflags(write=False)  # the memo's tables depend on them
+
+    def __len__(self) -> int:
+        return len(self.models)
+
+    def __repr__(self) -> str:
+        return f"<Bank of {self.description}>"
+
+    @cached_property
+    def description(self) -> str:
+        """Such as '36 items (3pl), logistic with D = 1.7'."""
+        metrics = dict.fromkeys(
+            "normal ogive" if normal else f"logistic with D = {d:g}"
+            for d, normal in zip(self.scaling, self.normal, strict=True)
+        )
+        count = f"{len(self):,} item{'s' * (len(self) != 1)}"
+        return f"{count} ({', '.join(dict.fromkeys(self.models))}), {' and '.join(metrics)}"
+
+    def label(self, item: int) -> str:
+        """An item's name, or its number if the bank has no names."""
+        return self.names[item] if self.names else str(item + 1)
+
+    @cached_property
+    def slope(self) -> Floats:
+        return self.a * self.scaling
+
+    @cached_property
+    def top(self) -> Ints:
+        """Each item's highest category, counting from 0."""
+        return np.asarray(np.isfinite(self.b).sum(axis=1))
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Each item's first term, then the number of terms."""
+        return offsets_of(self.top + 1)
+
+    @cached_property
+    def term_item(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.top + 1)
+
+    @cached_property
+    def term_category(self) -> Ints:
+        return np.asarray(np.arange(self.offsets[-1]) - self.offsets[self.term_item])
+
+    @cached_property
+    def limits(self) -> Floats:
+        """Each term's probability at theta = -inf and +inf, as two columns."""
+        limits = np.zeros((self.offsets[-1], 2))
+        limits[self.offsets[:-1]] = np.column_stack([1 - self.c, 1 - self.d])
+        limits[self.offsets[1:] - 1] = np.column_stack([self.c, self.d])
+        return limits
+
+    @cached_property
+    def reach(self) -> tuple[float, float]:
+        """The thetas beyond which every probability is within about 1e-14 of its limit."""
+        margin = (np.where(self.normal, 8.5, 33.0) / self.slope).max()
+        return float(np.nanmin(self.b) - margin), float(np.nanmax(self.b) + margin)
+
+    @cached_property
+    def steepness(self) -> float:
+        """No curve changes shape over much less than 1 / steepness."""
+        steps = np.where(np.isin(self.models, ("gpcm", "pcm")), self.top, 1)
+        return float((self.slope * steps * np.where(self.normal, OGIVE_D, 1)).max())
+
+    @cached_property
+    def _families(self) -> list[tuple[Family, Ints]]:
+        """The items of each family and size, with their terms."""
+        groups: dict[tuple[str, int, bool], list[int]] = {}
+        for item, model in enumerate(self.models):
+            kind = "right/wrong" if model in RIGHT_WRONG else model
+            groups.setdefault((kind, int(self.top[item]), bool(self.normal[item])), []).append(item)
+        families: list[tuple[Family, Ints]] = []
+        for (kind, top, normal), items in groups.items():
+            slope, b = self.slope[items, None, None], self.b[items, :top, None]
+            family: Family
+            if kind == "right/wrong":
+                c, d = self.c[items, None, None], self.d[items, None, None]
+                family = RightWrong(slope, b, c, d, normal)
+            else:
+                family = Graded(slope, b, normal) if kind == "grm" else PartialCredit(slope, b)
+            families.append((family, members(self.offsets, np.array(items))))
+        return families
+
+    def curves(self, theta: Floats) -> Curves:
+        """Arrays of terms by thetas."""
+        whole = Curves(*np.empty((3, self.offsets[-1], len(theta))))
+        for family, terms in self._families:
+            for target, part in zip(whole, family.curves(theta), strict=True):
+                target[terms] = part.reshape(len(terms), len(theta))
+        return whole
+
+    def batches(self, count: int, thetas_each: int = 1) -> Iterator[slice]:
+        """Split `count` jobs so that the curves of one batch stay small."""
+        size = max(1, 150_000 // (int(self.offsets[-1]) * thetas_each))
+        return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+    def expectation(self, curves: Curves, values: Floats) -> Floats:
+        """Each item's mean of `values` (terms by thetas) over its categories."""
+        return np.asarray(np.add.reduceat(np.exp(curves.log_p) * values, self.offsets[:-1]))
+
+    def information(self, curves: Curves) -> Floats:
+        """Each item's Fisher information."""
+        return self.expectation(curves, curves.first**2)
+
+    def worst_curvature(self, curves: Curves) -> Floats:
+        """The most observed information that any response to each item can add."""
+        return np.asarray(np.maximum.reduceat(curves.curvature, self.offsets[:-1]).clip(0))
+
+    def take(self, items: Ints) -> "Bank":
+        """The bank of these items, in this order."""
+        if len(items) == len(self) and (items == np.arange(len(self))).all():
+            return self
+        return self.memo(("take", items.astype(np.int64).tobytes()), lambda: self.subset(items))
+
+    def subset(self, items: Ints) -> "Bank":
+        """As `take`, but not remembered."""
+
+        def pick(values: tuple[T, ...]) -> tuple[T, ...]:
+            return tuple(values[item] for item in items)
+
+        return Bank(
+            pick(self.names) if self.names else None,
+            pick(self.models),
+            *(array[items] for array in (self.a, self.b, self.c, self.d, self.scaling)),
+            self.normal[items],
+            {name: pick(values) for name, values in self.attributes.items()},
+        )

@@ -1,0 +1,73 @@
+"""The distribution of the raw score given ability, and the sums over it.
+
+True scale scores and conditional SEMs are the same weighted sums under any model, so they are
+written once, against `RawScoreModel`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import special
+
+from scoreband.models.arrays import Floats, Ints
+
+
+class Band(NamedTuple):
+    """P(raw score | ability) for some abilities, over the scores that have any probability."""
+
+    rows: Ints  # which of the abilities asked for
+    scores: slice
+    probability: Floats  # rows by scores
+
+
+class RawScoreModel(Protocol):
+    def distribution(self, ability: Floats) -> Iterator[Band]:
+        """Cover every ability that is not NaN, a manageable number at a time."""
+        ...
+
+
+@dataclass(frozen=True)
+class BinomialTest:
+    """The binomial error model (Lee, Brennan and Kolen, eq. 1).
+
+    Ability is the true raw score, from 0 to `length`.
+    """
+
+    length: int
+
+    def distribution(self, ability: Floats) -> Iterator[Band]:
+        k = self.length
+        x = np.arange(k + 1.0)
+        log_choose = -special.betaln(x + 1, k - x + 1)  # up to a constant
+        reach = 5 * np.sqrt(k) + 1  # Hoeffding: less than exp(-50) lies further from the mean
+        order = np.argsort(ability)[: np.count_nonzero(~np.isnan(ability))]
+        for start in range(0, len(order), 128):
+            rows = order[start : start + 128]
+            true = ability[rows, None]
+            scores = slice(int(max(true[0, 0] - reach, 0)), int(true[-1, 0] + reach) + 1)
+            # A floor on the logarithms makes 0^0 = 1 at the two ends.
+            with np.errstate(divide="ignore"):
+                log_p, log_q = (np.log(share / k).clip(-1e4) for share in (true, k - true))
+            logs = log_choose[scores] + x[scores] * log_p + (k - x[scores]) * log_q
+            weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+            yield Band(rows, scores, weights / weights.sum(axis=1, keepdims=True))
+
+
+def conditional_moments(
+    model: RawScoreModel, ability: Floats, values: Floats
+) -> tuple[Floats, Floats]:
+    """Mean and SD, given each ability, of each row of `values` (scales by raw scores).
+
+    The mean is the true scale score (Lee, Brennan and Kolen, eq. 16) and the SD its
+    conditional SEM (eq. 23). Both are scales by abilities, and NaN where ability is.
+    """
+    mean, sd = np.full((2, len(values), len(ability)), np.nan)
+    for band in model.distribution(ability):
+        for scale, row in enumerate(values[:, band.scores]):
+            centre = (band.probability @ row).clip(row.min(), row.max())
+            mean[scale, band.rows] = centre
+            squares = (row - centre[:, None]) ** 2
+            sd[scale, band.rows] = np.sqrt(np.einsum("ij,ij->i", band.probability, squares))
+    return mean, sd

@@ -1,0 +1,60 @@
+"""Examinees' responses, fetched a chunk at a time so that nothing is held twice."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from scoreband.models.arrays import Ints
+
+NOT_PRESENTED = -1
+_CHUNK_RESPONSES = 800_000  # a chunk's codes and terms stay in the processor's cache
+
+
+class Records(NamedTuple):
+    """Examinee i has the records from `starts[i]` to `starts[i + 1]`, in the order given."""
+
+    starts: Ints  # int64
+    items: Ints  # int32
+    codes: Ints  # int8 categories, counting from 0
+
+
+# Records, or an int8 matrix of categories with a column for each item.
+Chunk: TypeAlias = Records | Ints
+
+
+@dataclass(frozen=True)
+class Responses:
+    count: int  # of examinees
+    longest: int  # no examinee has more responses
+    wide: bool  # whether chunks are matrices
+    fetch: Callable[[slice], Chunk]
+
+    def chunks(self) -> list[slice]:
+        size = min(max(_CHUNK_RESPONSES // max(self.longest, 1), 64), 32_768)
+        return [slice(at, min(at + size, self.count)) for at in range(0, self.count, size)]
+
+    def only(self, items: Ints, bank_size: int) -> "Responses":
+        """The responses to some of the bank's items, which are numbered afresh."""
+        place = np.full(bank_size, -1, np.int32)
+        place[items] = np.arange(len(items))
+
+        def fetch(rows: slice) -> Chunk:
+            chunk = self.fetch(rows)
+            if not isinstance(chunk, Records):
+                return chunk[:, items]
+            places = place[chunk.items]
+            codes = np.where(places < 0, np.int8(NOT_PRESENTED), chunk.codes)
+            return Records(chunk.starts, places.clip(0), codes)
+
+        return Responses(self.count, min(self.longest, len(items)), self.wide, fetch)
+
+
+def totals(chunk: Chunk) -> tuple[Ints, Ints]:
+    """Each examinee's number of responses and summed score."""
+    if isinstance(chunk, Records):
+        given = np.add.reduceat(chunk.codes >= 0, chunk.starts[:-1], dtype=np.int32)
+        return given, np.add.reduceat(chunk.codes.clip(0), chunk.starts[:-1], dtype=np.int32)
+    blanks = (chunk < 0).sum(axis=1, dtype=np.int32)
+    return chunk.shape[1] - blanks, chunk.sum(axis=1, dtype=np.int32) + blanks
