@@ -1,0 +1,1 @@
+"""Intervals for true raw and scale scores (Lee, Brennan and Kolen, 2002)."""

@@ -1,0 +1,1 @@
+"""Reported scales: conversion tables and reporting rules."""
