@@ -1,0 +1,1 @@
+"""Ability estimates from response patterns and summed scores."""

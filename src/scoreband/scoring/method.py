@@ -1,0 +1,56 @@
+"""What to compute from each response pattern, and what comes back."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from scoreband.intervals.raw import z_value
+from scoreband.models.arrays import Floats, Ints
+from scoreband.models.populations import Normal
+from scoreband.scoring.quadrature import Grid
+
+
+@dataclass(frozen=True)
+class Method:
+    estimator: str
+    interval: str
+    level: float
+    prior: Normal
+    bounds: tuple[float, float] | None = None
+    observed_se: bool = False
+    grid: Grid | None = None
+    adjust: float | None = None  # score points by which an extreme score is moved inwards
+    fit: bool = False
+
+    @property
+    def z(self) -> float:
+        return z_value(self.level)
+
+    @property
+    def tail(self) -> float:
+        return (1 - self.level) / 2
+
+
+class Estimates(NamedTuple):
+    """NaN marks what does not exist. The weighted sum stands in `theta`."""
+
+    theta: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    status: Ints
+
+
+class Scores(NamedTuple):
+    estimates: Estimates
+    n_items: Ints
+    raw: Ints  # with categories counted from 0
+    lz: Floats  # empty unless the method asks for fit
+
+    @classmethod
+    def empty(cls, count: int, fit: bool) -> "Scores":
+        theta, se, low, high = (np.empty(count) for _ in range(4))
+        estimates = Estimates(theta, se, low, high, np.zeros(count, np.uint8))
+        n_items, raw = np.empty(count, np.int32), np.empty(count, np.int32)
+        return cls(estimates, n_items, raw, np.empty(count * fit))

@@ -1,0 +1,171 @@
+"""Response patterns as lists of terms, the form in which kernels see them."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoreband.models.arrays import Floats, Ints, members, offsets_of
+from scoreband.models.responses import Chunk, Records
+from scoreband.scoring.compiled import kernel
+from scoreband.scoring.steps import new_table
+
+
+class Terms(NamedTuple):
+    """Examinee i has the terms `terms[starts[i]:starts[i + 1]]`."""
+
+    starts: Ints  # int64
+    terms: Ints  # int32
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts)
+
+    def take(self, rows: Ints) -> "Terms":
+        sizes = self.starts[rows + 1] - self.starts[rows]
+        return Terms(offsets_of(sizes), self.terms[members(self.starts, rows)])
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Neighbouring items of a fixed form, merged so that one look-up serves several.
+
+    A block's terms are the combinations of its items' responses, "not presented" included,
+    less the one in which none is presented. Blocks of one item are the bank's own terms.
+    """
+
+    top: Ints  # each item's highest category
+    size: int  # the most combinations that a block may have
+
+    @cached_property
+    def bounds(self) -> Ints:
+        """Each block's first item, then the number of items."""
+        bounds, combinations = [], np.inf
+        for item, states in enumerate((self.top + 2).tolist()):
+            combinations *= states
+            if combinations > self.size:
+                bounds.append(item)
+                combinations = states
+        return np.array([*bounds, len(self.top)])
+
+    @property
+    def single(self) -> bool:
+        return len(self.bounds) > len(self.top)
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Each block's first term, then the number of terms."""
+        return offsets_of(np.multiply.reduceat(self.top + 2, self.bounds[:-1]) - 1)
+
+    @cached_property
+    def strides(self) -> Ints:
+        """What one step in each item's response adds to its block's term."""
+        runs = np.split(self.top + 2, self.bounds[1:-1])
+        return np.concatenate([np.cumprod(run) // run for run in runs])
+
+    def _merge(self, rows: NDArray[Any], counts: Ints, out: NDArray[Any]) -> None:
+        """Sum `rows` (on the second axis; `counts` of them an item) over every combination."""
+
+        def extend(sums: NDArray[Any], item: NDArray[Any]) -> NDArray[Any]:
+            both = (item[:, :, None] + sums[:, None]).reshape(len(sums), -1, sums.shape[2])
+            return np.concatenate([sums, both], axis=1)
+
+        items, at = np.split(rows, np.cumsum(counts)[:-1], axis=1), 0
+        for first, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True):
+            sums = reduce(extend, items[first:stop], np.zeros_like(rows[:, :1]))[:, 1:]
+            out[:, at : at + sums.shape[1]] = sums
+            at += sums.shape[1]
+
+    def term_table(self, table: Floats) -> Floats:
+        """Merge a table that has a row for each of the bank's terms."""
+        if self.single:
+            return table
+        merged = new_table(len(table), self.offsets[-1])
+        self._merge(table, self.top + 1, merged)
+        return merged
+
+    def item_table(self, table: Floats) -> Floats:
+        """Merge a table that has a row for each item; `item_of` leads from terms to its rows."""
+        if self.single:
+            return table
+        merged = new_table(len(table), (2 ** np.diff(self.bounds) - 1).sum())
+        self._merge(table, np.ones_like(self.top), merged)
+        return merged
+
+    def per_term(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Merge a number that belongs to each of the bank's terms."""
+        if self.single:
+            return values
+        merged = np.empty((1, self.offsets[-1], 1), values.dtype)
+        self._merge(values[None, :, None], self.top + 1, merged)
+        return merged.ravel()
+
+    @cached_property
+    def item_of(self) -> Ints:
+        lengths = np.diff(self.bounds)
+        place = np.arange(len(self.top)) - np.repeat(self.bounds[:-1], lengths)
+        presented = self.per_term(np.repeat(2**place, self.top + 1))
+        first_row = np.repeat(offsets_of(2**lengths - 1)[:-1], np.diff(self.offsets))
+        return np.asarray(first_row + presented - 1, np.int32)
+
+    @cached_property
+    def tallies(self) -> Ints:
+        """Each term's number of items and raw score, as two columns."""
+        categories = np.concatenate([np.arange(top + 1) for top in self.top])
+        return np.column_stack([self.per_term(np.ones_like(categories)), self.per_term(categories)])
+
+    def tally(self, patterns: Terms, n_items: Ints, raw: Ints) -> None:
+        """Fill in each examinee's number of items and raw score."""
+        _tally(*patterns, self.tallies, n_items, raw)
+
+    def pack(self, chunk: Chunk) -> Terms:
+        """The terms of some examinees. Records need blocks of one item."""
+        if isinstance(chunk, Records):
+            starts, terms = np.empty_like(chunk.starts), np.empty_like(chunk.items)
+            _list(chunk, self.offsets, starts, terms)
+        else:
+            starts = np.empty(len(chunk) + 1, np.int64)
+            terms = np.empty(len(chunk) * (len(self.bounds) - 1), np.int32)
+            codes = np.ascontiguousarray(chunk)
+            _pack(codes, self.bounds, self.strides, self.offsets, starts, terms)
+        return Terms(starts, terms[: starts[-1]])
+
+
+@kernel
+def _pack(
+    codes: Ints, bounds: Ints, strides: Ints, offsets: Ints, starts: Ints, terms: Ints
+) -> None:
+    count = np.uint64(0)
+    starts[0] = 0
+    for row in range(len(codes)):
+        responses = codes[row]
+        for block in range(len(bounds) - 1):
+            combination = 0
+            for item in range(np.uint64(bounds[block]), np.uint64(bounds[block + 1])):
+                combination += (responses[item] + 1) * strides[item]
+            terms[count] = offsets[block] + combination - 1
+            count += np.uint64(combination > 0)
+        starts[row + 1] = count
+
+
+@kernel
+def _tally(starts: Ints, terms: Ints, tallies: Ints, n_items: Ints, raw: Ints) -> None:
+    for row in range(len(starts) - 1):
+        items = points = 0
+        for term in terms[starts[row] : starts[row + 1]]:
+            items += tallies[np.uint32(term), 0]
+            points += tallies[np.uint32(term), 1]
+        n_items[row], raw[row] = items, points
+
+
+@kernel
+def _list(records: Records, offsets: Ints, starts: Ints, terms: Ints) -> None:
+    count = np.uint64(0)
+    starts[0] = 0
+    for row in range(len(starts) - 1):
+        for record in range(np.uint64(records.starts[row]), np.uint64(records.starts[row + 1])):
+            terms[count] = offsets[np.uint32(records.items[record])] + records.codes[record]
+            count += np.uint64(records.codes[record] >= 0)
+        starts[row + 1] = count

@@ -1,0 +1,141 @@
+"""Steps that several kernels share.
+
+A *table* is an array of cells by terms by 16. An examinee is a list of terms, and their
+log-likelihood in one cell is the sum of those rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scoreband.models.arrays import Floats, Ints
+from scoreband.scoring import lanes
+from scoreband.scoring.compiled import step
+from scoreband.scoring.lanes import WIDTH, Lanes
+
+GAPS = WIDTH - 1  # cells between sixteen edges
+ALL_GAPS = (1 << GAPS) - 1
+POINTS = np.linspace(-1.0, 1.0, WIDTH)  # where a cell's polynomials are searched
+
+
+def new_table(cells: int, rows: int) -> Floats:
+    """A table whose rows start on cache lines."""
+    size = cells * rows * WIDTH
+    memory = np.empty(size + 8)
+    skip = -memory.ctypes.data % 64 // 8
+    return memory[skip : skip + size].reshape(cells, rows, WIDTH)
+
+
+class Survey(NamedTuple):
+    """The log-likelihood at the edges of all cells, in strips of 16 edges and 15 cells."""
+
+    heights: Floats  # a table with a strip in place of each cell
+    edges: Floats  # strips by 16
+    sag: Floats  # the most that any log-likelihood rises above a cell's chord
+
+
+def survey_of(edges: Floats, heights: Floats, curvature: Floats) -> Survey:
+    """Lay out `heights` (terms by edges), given a bound on each cell's curvature."""
+    cells = len(edges) - 1
+    layout = np.minimum(np.arange(0, cells, GAPS)[:, None] + np.arange(WIDTH), cells)
+    table = new_table(len(layout), len(heights))
+    table[:] = heights[:, layout].transpose(1, 0, 2)
+    sag = np.append(curvature * np.diff(edges) ** 2 / 8, 0.0)
+    return Survey(table, edges[layout], sag[layout])
+
+
+def scan_space(survey: Survey) -> Floats:
+    """The `work` array of `scan`."""
+    return new_table(2, len(survey.edges)).reshape(2, -1)
+
+
+@step
+def own(values: Floats, row: int) -> float:
+    """An examinee's own value, or the one that everyone shares."""
+    return float(values[min(row, len(values) - 1)])
+
+
+@step
+def gather(table: Floats, cell: int, terms: Ints) -> Lanes:
+    """The sum of an examinee's rows in one cell."""
+    start = cell * table.shape[1]
+    total = lanes.repeat(0.0)
+    for term in terms:
+        total += lanes.load(table, (start + term) * WIDTH)
+    return total
+
+
+@step
+def gather_items(table: Floats, cell: int, terms: Ints, item_of: Ints) -> Lanes:
+    """As `gather`, for a table of something that does not depend on the response."""
+    start = cell * table.shape[1]
+    total = lanes.repeat(0.0)
+    for term in terms:
+        total += lanes.load(table, (start + item_of[np.uint32(term)]) * WIDTH)
+    return total
+
+
+@step
+def scan(survey: Survey, terms: Ints, mean: float, precision: float, work: Floats) -> float:
+    """Bound the log-posterior in every cell, and return its highest value at an edge.
+
+    Fills `work[0]` with the values at the edges and `work[1]` with each cell's ceiling, strip
+    by strip. A function of bounded curvature stays below a parabola through the cell's two
+    ends, so a cell whose ceiling is low can be skipped with certainty.
+    """
+    best = lanes.repeat(-np.inf)
+    for strip in range(len(survey.edges)):
+        at = strip * WIDTH
+        distance = lanes.load(survey.edges, at) - mean
+        left = gather(survey.heights, strip, terms) - 0.5 * precision * distance * distance
+        right = lanes.following(left)
+        width = lanes.following(distance) - distance
+        sag = lanes.load(survey.sag, at) + 0.125 * precision * width * width + 1e-100
+        higher = lanes.maximum(left, right)
+        room = lanes.maximum(4.0 * sag - (higher - lanes.minimum(left, right)), 0.0)
+        lanes.store(work, at, left)
+        lanes.store(work, work.shape[1] + at, higher + room * room / (16.0 * sag))
+        best = lanes.maximum(left, best)
+    return float(lanes.highest(best))
+
+
+@step
+def cells_above(work: Floats, strip: int, level: float) -> int:
+    """After `scan`: a bit for each cell of a strip that may rise above the level."""
+    return int(lanes.above(lanes.load(work, work.shape[1] + strip * WIDTH), level) & ALL_GAPS)
+
+
+@step
+def span_above(work: Floats, strips: int, level: float) -> tuple[int, int]:
+    """After `scan`: the first and last cell that may rise above the level."""
+    first, last = strips * GAPS, -1
+    for strip in range(strips):
+        bits = cells_above(work, strip, level)
+        first = min(first, strip * GAPS + lanes.first_bit(bits) if bits else first)
+        last = strip * GAPS + lanes.last_bit(bits) if bits else last
+    return first, last
+
+
+@step
+def newton(
+    t: float, value: float, slope: float, low: float, high: float
+) -> tuple[float, float, float, bool]:
+    """One bracketed step towards the zero of a rising function: t, its bracket, and done."""
+    low, high = (t, high) if value < 0 else (low, t)
+    change = value / slope
+    if low <= t - change <= high:
+        return t - change, low, high, abs(change) < 1e-7
+    return 0.5 * (low + high), low, high, high - low < 1e-12
+
+
+@step
+def root(p: Lanes, low: float, high: float, below: float, beyond: float) -> float:
+    """Where a polynomial rises through zero, given (roughly) its values at two ends."""
+    slope = lanes.derivative(p)
+    share = below / (below - beyond)
+    t = low + (high - low) * (share if 0.0 <= share <= 1.0 else 0.5)
+    for _ in range(100):
+        t, low, high, done = newton(t, lanes.value_at(p, t), lanes.value_at(slope, t), low, high)
+        if done:
+            break
+    return t

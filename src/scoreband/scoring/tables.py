@@ -1,0 +1,89 @@
+"""The tables that one job needs: built on first use, merged into blocks, and kept on the bank."""
+
+from dataclasses import dataclass
+
+from scoreband.models.arrays import Floats
+from scoreband.models.bank import Bank
+from scoreband.scoring import quadrature
+from scoreband.scoring.modal import Surface
+from scoreband.scoring.patterns import Blocks
+from scoreband.scoring.piecewise import ItemFunction, Piecewise, Reach
+from scoreband.scoring.quadrature import Grid, Nodes, Spread
+from scoreband.scoring.steps import Survey
+from scoreband.scoring.warm import Weight, weight_of
+
+_BLOCK_SIZES = (729, 256, 81, 36, 9)
+_MERGED_BYTES = 32 * 2**20
+_EXAMINEES_PER_COMBINATION = 40  # fewer, and merging costs more time than it saves
+
+
+def _merged(survey: Survey, blocks: Blocks) -> Survey:
+    return survey._replace(heights=blocks.term_table(survey.heights))
+
+
+@dataclass(frozen=True)
+class Tables:
+    bank: Bank
+    longest: int  # the most items that an examinee answers
+    examinees: int = 0  # how many will use merged blocks
+
+    def blocks(self, cells: int = 0) -> Blocks:
+        """The largest blocks that pay, for a table with this many cells."""
+        for size in _BLOCK_SIZES:
+            if size * _EXAMINEES_PER_COMBINATION <= self.examinees:
+                blocks = self._blocks(size)
+                if blocks.offsets[-1] * cells * 128 <= _MERGED_BYTES:
+                    return blocks
+        return self.single
+
+    @property
+    def single(self) -> Blocks:
+        return self._blocks(0)
+
+    def _blocks(self, size: int) -> Blocks:
+        return self.bank.memo(("blocks", size), lambda: Blocks(self.bank.top, size))
+
+    def nodes(self, rule: Spread | Grid) -> tuple[Blocks, Nodes]:
+        likelihood = quadrature.item_likelihood(self.bank)
+        nodes = self.bank.memo(rule, lambda: quadrature.nodes(self.bank, likelihood, rule))
+        blocks = self.blocks(len(nodes.thetas))
+        return blocks, self.bank.memo(
+            (rule, blocks.size),
+            lambda: Nodes(
+                _merged(nodes.survey, blocks), blocks.term_table(nodes.heights), nodes.thetas
+            ),
+        )
+
+    def _piecewise(self, reach: Reach) -> tuple[Blocks, Piecewise]:
+        piecewise = self.bank.memo(reach, lambda: Piecewise(self.bank, reach))
+        return self.blocks(len(piecewise.edges)), piecewise
+
+    def surface(self, reach: Reach) -> tuple[Blocks, Surface]:
+        blocks, piecewise = self._piecewise(reach)
+        return blocks, self.bank.memo(
+            (reach, blocks.size, self.longest),
+            lambda: Surface(
+                _merged(piecewise.survey(self.longest), blocks),
+                blocks.term_table(piecewise.log_likelihood),
+                piecewise.edges,
+            ),
+        )
+
+    def function(self, reach: Reach, function: ItemFunction) -> Floats:
+        """A function of theta for each item, in the cells and blocks of `surface`."""
+        blocks, piecewise = self._piecewise(reach)
+        return self.bank.memo(
+            (reach, blocks.size, function), lambda: blocks.item_table(piecewise.tabulate(function))
+        )
+
+    def weight(self, reach: Reach) -> Weight:
+        blocks, piecewise = self._piecewise(reach)
+
+        def build() -> Weight:
+            j, bounds = piecewise.warm()
+            information = self.function(reach, Bank.information)
+            faint = 1e8 * reach.information_floor
+            merged = blocks.item_table(j)
+            return weight_of(piecewise.edges, information, merged, blocks.item_of, bounds, faint)
+
+        return self.bank.memo((reach, blocks.size, "weight"), build)
