@@ -28,7 +28,7 @@ def lord_factor(k: int) -> float:
 def lord_sem(k: int) -> Floats:
     """Lord's conditional SEM of each raw score (eq. 4)."""
     x = np.arange(k + 1.0)
-    return lord_factor(k) * np.sqrt(x * (k - x) / k)
+    return np.asarray(lord_factor(k) * np.sqrt(x * (k - x) / k))
 
 
 def overall_sem(sem: Floats, counts: Floats) -> Floats:

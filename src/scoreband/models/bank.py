@@ -185,7 +185,11 @@ class Bank:
         return Bank(
             pick(self.names) if self.names else None,
             pick(self.models),
-            *(array[items] for array in (self.a, self.b, self.c, self.d, self.scaling)),
+            self.a[items],
+            self.b[items],
+            self.c[items],
+            self.d[items],
+            self.scaling[items],
             self.normal[items],
             {name: pick(values) for name, values in self.attributes.items()},
         )

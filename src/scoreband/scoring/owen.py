@@ -22,10 +22,10 @@ def ogives(bank: Bank) -> Floats:
 
     The columns are 1 / a^2, b, sign and floor / rise. A logistic slope becomes a D / 1.702.
     """
-    for item, model in enumerate(bank.models):
+    for index, model in enumerate(bank.models):
         if model in ORDERED:
             raise InputError(
-                f"Owen's method is for right/wrong items, and item {bank.label(item)!r} is a "
+                f"Owen's method is for right/wrong items, and item {bank.label(index)!r} is a "
                 f"{model} item. Use --estimator eap, which is its exact counterpart."
             )
     item, right = bank.term_item, bank.term_category == 1

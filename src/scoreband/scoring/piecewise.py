@@ -64,7 +64,7 @@ def _by_cell(values: Floats) -> Floats:
 
 def _fit(values: Floats) -> Floats:
     # Two products, not one: the rounding error of the first is harmless in Chebyshev form.
-    return _by_cell(values) @ _TO_CHEBYSHEV @ _TO_POWERS
+    return np.asarray(_by_cell(values) @ _TO_CHEBYSHEV @ _TO_POWERS)
 
 
 def _too_wide(values: Floats, floor: float) -> Floats:

@@ -1,6 +1,7 @@
 """Many one-dimensional equations at once."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ def solve_rising(function: Callable[[Floats, Ints], Floats], low: Floats, high: 
 
     if not len(low):
         return low
-    found = elementwise.find_root(
+    find_root: Callable[..., Any] = elementwise.find_root
+    found = find_root(
         lambda theta, rows: function(theta, rows.astype(np.intp)),
         (low, high),
         args=(np.arange(len(low)),),

@@ -49,7 +49,7 @@ class _Job:
             used.append(blocks)
             return blocks.pack(chunk)
 
-        out = Estimates(*(column[rows] for column in self.scores.estimates))
+        out = Estimates._make(column[rows] for column in self.scores.estimates)
         prior = self.method.prior.take(rows)
         self._estimate(pack, prior, out)
         self._bracket(pack, prior, out)

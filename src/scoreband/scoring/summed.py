@@ -21,7 +21,7 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
     """Summed-score EAP (Thissen and others, 1995) or the inverse test characteristic curve."""
     bank, top = form.bank, form.top
     each = Terms(np.arange(top + 2), np.arange(top + 1, dtype=np.int32))
-    status = np.zeros(top + 1, np.uint8)
+    status: Ints = np.zeros(top + 1, np.uint8)
     if method.interval == "credible" or (method.estimator == "summed-eap" and not method.grid):
         theta, se, low, high = posterior.integrate_widening(
             lambda spread: quadrature.nodes(bank, form.likelihood, spread),
@@ -79,8 +79,8 @@ def _marks(bank: Bank) -> Floats:
     """Thetas that are close together among the items and reach to where nothing changes."""
     low, high = bank.reach
     unit = 1 / np.median(bank.slope)
-    ends = np.arcsinh((np.array([low, high]) - np.nanmedian(bank.b)) / unit)
-    return np.asarray(np.nanmedian(bank.b) + unit * np.sinh(np.linspace(*ends, 128)))
+    first, last = np.arcsinh((np.array([low, high]) - np.nanmedian(bank.b)) / unit)
+    return np.asarray(np.nanmedian(bank.b) + unit * np.sinh(np.linspace(first, last, 128)))
 
 
 def _inverse_tcc(bank: Bank, adjust: float | None) -> tuple[Floats, Floats, Ints]:

@@ -1,0 +1,1 @@
+"""The public verbs: check the options, read the input, call the core, build the frame."""

@@ -1,0 +1,97 @@
+"""From options to the objects that the core takes."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scoreband.api.options import Options
+from scoreband.api.results import percent
+from scoreband.errors import InputError
+from scoreband.io.coding import Coding
+from scoreband.io.examinees import Examinees, Roles
+from scoreband.io.items import read_bank
+from scoreband.models.bank import Bank
+from scoreband.models.populations import Normal
+
+if TYPE_CHECKING:
+    from scoreband.scoring.method import Method
+
+
+def bank_of(options: Options) -> Bank:
+    return read_bank(options.items, options.scaling, options.model, options.encoding)
+
+
+def coding_of(options: Options) -> Coding:
+    return Coding(options.missing, options.omitted, options.lowest_category)
+
+
+def examinees_of(data: object, options: Options, item_names: Collection[str] | None) -> Examinees:
+    from_prior = [cell for cell in (options.prior or ())[1:] if isinstance(cell, str)]
+    roles = Roles(
+        options.id_column, options.raw_column, options.keep, [*options.ignore, *from_prior]
+    )
+    return Examinees(data, roles, item_names or (), options.encoding, options.on_error == "flag")
+
+
+def normal_prior(options: Options, people: Examinees | None) -> Normal:
+    """With `people`, the mean and SD may be columns of their table."""
+    family, *parameters = options.prior or ("normal", 0.0, 1.0)
+    if family != "normal":
+        raise InputError("With --items, the prior is on theta. Give it as --prior normal:MEAN:SD.")
+    arrays = []
+    for what, value in zip(("mean", "SD"), parameters, strict=True):
+        if not isinstance(value, str):
+            arrays.append(np.array([value]))
+        elif people is None:
+            raise InputError(
+                f"--prior needs a number in place of {value!r}: a table has one prior for "
+                "everyone. For a prior of each examinee's own, use 'scoreband score'."
+            )
+        else:
+            column = people.sheet.need(value, "--prior")
+            arrays.append(people.numbers(column, what == "SD", f"a prior's {what}"))
+    return Normal(*arrays)
+
+
+def method_of(options: Options, estimator: str, interval: str, prior: Normal) -> "Method":
+    from scoreband.scoring.method import Method  # loads Numba
+    from scoreband.scoring.quadrature import Grid
+
+    if estimator not in ("ml", "tcc"):
+        options.refuse(
+            ("adjust",), f"is for estimates that can be infinite, and {estimator} cannot."
+        )
+    if options.bounds:
+        options.refuse(("adjust",), "and --bounds are two rules for extreme scores. Choose one.")
+    if estimator not in ("eap", "summed-eap"):
+        options.refuse(("grid",), f"is EAP's quadrature, and {estimator} uses none. Leave it out.")
+    return Method(
+        estimator,
+        interval,
+        options.level,
+        prior,
+        options.bounds,
+        options.se == "observed",
+        Grid(*options.grid) if options.grid else None,
+        options.adjust,
+        options.fit,
+    )
+
+
+def describe(method: "Method") -> str:
+    """One line on what the estimates assume."""
+    parts = [f"Estimator: {method.estimator}"]
+    if method.interval != "none":
+        parts.append(f"{percent(method.level)} {method.interval} interval")
+    if method.estimator in ("eap", "summed-eap", "map", "owen") or method.interval == "credible":
+        parts.append(f"prior {method.prior}")
+    if method.estimator in ("ml", "map", "wle"):
+        parts.append(f"SE from {'observed' if method.observed_se else 'expected'} information")
+    if grid := method.grid:
+        parts.append(f"{grid.points} points from {grid.low:g} to {grid.high:g}")
+    if method.bounds:
+        parts.append("bounds {:g} to {:g}".format(*method.bounds))
+    if method.adjust:
+        parts.append(f"extreme scores moved in by {method.adjust:g}")
+    return "; ".join(parts) + "."

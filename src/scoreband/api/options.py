@@ -1,0 +1,258 @@
+"""Every option, once: its parser, default and help. The command line is built from this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scoreband.api import values
+from scoreband.api.values import Distribution
+from scoreband.errors import InputError
+
+TEST, METHOD, FILE, REPORT, RUN = GROUPS = (
+    "the test",
+    "the score and its interval",
+    "reading the examinees",
+    "reporting",
+    "running",
+)
+
+
+class Spec(NamedTuple):
+    group: str
+    metavar: str  # empty for a switch
+    help: str
+    parse: values.Parser
+
+
+def _option(group: str, metavar: str, parse: values.Parser, help: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"spec": Spec(group, metavar, help, parse)})
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Parsed values. The help of an option that differs by command is in `verbs`."""
+
+    length: int | None = _option(
+        TEST,
+        "K",
+        values.whole(1, 20_000),
+        "Number of right/wrong items, under the binomial error model. A --scale table implies it.",
+    )
+    items: object = _option(
+        TEST,
+        "FILE",
+        values.as_is,
+        "Item bank, with the columns item, model, a, b, c, d, b1, b2, ...",
+    )
+    scaling: str | None = _option(
+        TEST,
+        "D",
+        values.text,
+        "Metric of the bank's slopes: 1, 1.7 or 1.702 (logistic with that D), or normal (normal "
+        "ogive). Never guessed.",
+    )
+    model: str | None = _option(
+        TEST,
+        "NAME",
+        values.text,
+        "Item model, where the bank does not say: rasch, 2pl, 3pl, 4pl, grm, gpcm or pcm.",
+    )
+    lowest_category: int | None = _option(
+        TEST,
+        "0|1",
+        values.whole(0, 1),
+        "Code of the lowest response. Raw scores count from it too.",
+    )
+    scale: object = _option(
+        TEST,
+        "FILE",
+        values.as_is,
+        "Raw-to-scale conversion table: a column raw, and a column for each scale.",
+    )
+    scale_columns: tuple[str, ...] = _option(
+        TEST,
+        "A,B",
+        values.parts,
+        "Which columns of --scale to report. Default: all that hold numbers.",
+        (),
+    )
+    population: object = _option(
+        TEST,
+        "SPEC",
+        values.population,
+        "The group behind --interval overall: beta:3.4:1.9, or a file of raw scores or of "
+        "raw,count. Default: the examinees.",
+    )
+
+    estimator: str | None = _option(METHOD, "NAME", values.word, "")
+    interval: str | None = _option(METHOD, "NAME", values.word, "")
+    scale_interval: str = _option(
+        METHOD,
+        "NAME",
+        values.one_of("true-score", "observed", "normal"),
+        "How the band reaches the scale: true-score (default), observed (the interpolated table), "
+        "or normal (plus or minus z SEMs; for conditional and overall).",
+        "true-score",
+    )
+    level: float = _option(
+        METHOD, "P", values.level, "Level of the interval: 0.95 (default), 68 or 68%.", 0.95
+    )
+    prior: Distribution | None = _option(METHOD, "SPEC", values.distribution, "")
+    extend_ends: bool = _option(
+        METHOD,
+        "",
+        values.flag,
+        "Let a credible interval reach 0 at a zero score and K at a perfect one (default).",
+        True,
+    )
+    se: str = _option(
+        METHOD,
+        "KIND",
+        values.one_of("expected", "observed"),
+        "Information behind the SE of ml, map and wle: expected (default) or observed.",
+        "expected",
+    )
+    bounds: tuple[float, float] | None = _option(
+        METHOD, "LOW:HIGH", values.span, "Hold theta and its interval within these, such as -6:6."
+    )
+    adjust: float | None = _option(
+        METHOD,
+        "POINTS",
+        values.fraction,
+        "Where ml or tcc has no finite value, report the theta whose expected score is this far "
+        "from the extreme, such as 0.3.",
+    )
+    grid: tuple[float, float, int] | None = _option(
+        METHOD,
+        "FROM:TO:POINTS",
+        values.grid,
+        "Take EAP and its SE on these equally spaced points, to match an official score. Default: "
+        "exact.",
+    )
+    fit: bool = _option(METHOD, "", values.flag, "Add the person-fit statistic lz.", False)
+    subscores: str | None = _option(
+        METHOD,
+        "ATTRIBUTE",
+        values.text,
+        "Also score the items of each value of this column of the bank, such as content.",
+    )
+
+    id_column: str | None = _option(
+        FILE,
+        "NAME",
+        values.text,
+        "Column that identifies examinees. Default: id, or else the row number.",
+    )
+    raw_column: str | None = _option(
+        FILE,
+        "NAME",
+        values.text,
+        "Column of raw scores. Default: raw, or else the sum of the item responses.",
+    )
+    keep: tuple[str, ...] = _option(
+        FILE, "A,B", values.parts, "Columns to carry into the result.", ()
+    )
+    ignore: tuple[str, ...] = _option(
+        FILE, "A,B", values.parts, "Columns that are not items, and not wanted.", ()
+    )
+    missing: tuple[str, ...] = _option(
+        FILE,
+        "CODES",
+        values.parts,
+        "Codes for 'not presented' or 'absent', besides blank and NA, such as 9,-1.",
+        (),
+    )
+    omitted: tuple[str, ...] = _option(
+        FILE,
+        "CODES",
+        values.parts,
+        "Codes that score as wrong, such as 8. The word blank stands for blanks.",
+        (),
+    )
+    on_error: str = _option(
+        FILE,
+        "stop|flag",
+        values.one_of("stop", "flag"),
+        "At a bad cell: stop (default), or flag the examinee as invalid and go on.",
+        "stop",
+    )
+
+    linear: tuple[float, float] | None = _option(
+        REPORT,
+        "SLOPE:INTERCEPT",
+        values.line,
+        "Report a linear function of theta (of the raw score, without --items): 10:50 gives "
+        "T-scores.",
+    )
+    round: int | None = _option(
+        REPORT,
+        "DIGITS",
+        values.whole(-6, 6),
+        "Round the reported score, halves away from zero, and its band outward.",
+    )
+    limits: tuple[float, float] | None = _option(
+        REPORT, "LOW:HIGH", values.span, "Lowest and highest reported score."
+    )
+    cuts: tuple[float, ...] = _option(
+        REPORT,
+        "A,B",
+        values.cuts,
+        "Cuts on the reported score. Adds performance_level, from 1, and whether the band clears "
+        "each cut.",
+        (),
+    )
+    ties: str = _option(
+        REPORT,
+        "upper|lower",
+        values.one_of("upper", "lower"),
+        "The level of a score that equals a cut. Default: upper.",
+        "upper",
+    )
+
+    out: Path | None = _option(
+        RUN, "FILE", values.path, "Write the table to a .csv, .tsv, .xlsx or .parquet file."
+    )
+    settings: Path | None = _option(
+        RUN, "FILE", values.path, "TOML file that supplies any option not given here."
+    )
+    encoding: str = _option(
+        RUN, "NAME", values.encoding, "Encoding of text files. Default: utf-8.", "utf-8"
+    )
+    threads: int | None = _option(
+        RUN, "N", values.whole(1, 1024), "Threads to score on. Default: one for each core."
+    )
+
+    @classmethod
+    def parse(cls, given: Mapping[str, object]) -> "Options":
+        parsed: dict[str, Any] = {}
+        for name, value in given.items():
+            try:
+                parsed[name] = SPECS[name].parse(value)
+            except ValueError as problem:
+                raise InputError(f"{flag_of(name)} {value} {problem}.") from None
+        return cls(**parsed)
+
+    def choice(self, name: str, choices: tuple[str, ...], context: str = "") -> str:
+        """The value of an option whose choices depend on the job. The first is the default."""
+        value: str = getattr(self, name) or choices[0]
+        if value not in choices:
+            raise InputError(
+                f"{flag_of(name)} {value} is not available{context}. Use one of "
+                f"{', '.join(choices)}."
+            )
+        return value
+
+    def refuse(self, names: tuple[str, ...], reason: str) -> None:
+        """An option that could not do what its user expects is an error, not a no-op."""
+        for name in names:
+            if getattr(self, name) is not None and getattr(self, name) != ():
+                raise InputError(f"{flag_of(name)} {reason}")
+
+
+SPECS: dict[str, Spec] = {option.name: option.metadata["spec"] for option in fields(Options)}
+DEFAULTS = Options()

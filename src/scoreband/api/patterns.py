@@ -1,0 +1,111 @@
+"""`score`: estimates from each examinee's pattern of responses."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scoreband.api import inputs, results
+from scoreband.api.options import Options
+from scoreband.api.results import log
+from scoreband.errors import InputError
+from scoreband.io.examinees import Examinees
+from scoreband.io.responses import read_responses
+from scoreband.io.sheet import fold, listing
+from scoreband.models.arrays import Ints
+from scoreband.models.bank import Bank
+from scoreband.models.status import Status
+from scoreband.scales.reporting import Banded, Linear
+from scoreband.scoring.method import Scores
+from scoreband.scoring.scorer import score_patterns
+
+_ESTIMATORS = ("eap", "map", "ml", "wle", "owen", "weighted")
+_INTERVALS = ("credible", "likelihood", "wald", "none")
+
+
+def _estimator_and_interval(options: Options) -> tuple[str, str]:
+    estimator = options.choice("estimator", _ESTIMATORS, " for response patterns")
+    if estimator == "weighted":
+        options.refuse(
+            ("bounds", "linear"), "is for theta, and the weighted sum is not on its scale."
+        )
+        if options.fit:
+            raise InputError("--fit needs an estimate of theta. Choose another --estimator.")
+        return estimator, options.choice("interval", ("none",), " for the weighted sum")
+    if options.interval is None and estimator in ("ml", "wle"):
+        return estimator, "likelihood"
+    return estimator, options.choice("interval", _INTERVALS, " for response patterns")
+
+
+def run_score(data: object, options: Options) -> Any:
+    results.check_out(options, data)
+    if options.items is None:
+        raise InputError("Scoring a pattern needs the items' parameters. Add --items FILE.")
+    estimator, interval = _estimator_and_interval(options)
+    whole_bank = inputs.bank_of(options)
+    if isinstance(data, list | tuple | np.ndarray) and len(data) == len(whole_bank) > 1:
+        data = data if np.ndim(data[0]) else [data]  # one examinee's responses
+    people = inputs.examinees_of(data, options, whole_bank.names)
+    bank, responses = read_responses(people, whole_bank, inputs.coding_of(options))
+    parts = _parts(bank, options.subscores) if options.subscores else {}
+    method = inputs.method_of(options, estimator, interval, inputs.normal_prior(options, people))
+
+    scores = score_patterns(bank, responses, method, options.threads)
+    if log.isEnabledFor(logging.INFO):
+        unused = f"; {len(whole_bank) - len(bank):,} more in the bank are not in the data"
+        log.info(f"Items: {bank.description}{unused * (len(bank) < len(whole_bank))}.")
+        log.info(inputs.describe(method))
+        given = int(scores.n_items.sum(dtype=np.int64))
+        layout, cells = ("long", 1) if people.long else ("wide", len(bank))
+        blank = len(people.sheet) * cells - given
+        log.info(f"Responses ({layout}): {given:,} scored, {blank:,} blank or missing.")
+    columns = _columns(scores, people, options, estimator)
+    for name, items in parts.items():
+        part = score_patterns(
+            bank.take(items), responses.only(items, len(bank)), method, options.threads
+        )
+        columns += [c.alias(f"{name}_{c.name}") for c in _columns(part, people, options, estimator)]
+    return results.deliver_examinees(people, columns, options)
+
+
+def _parts(bank: Bank, attribute: str) -> dict[str, Ints]:
+    """The items of each value of an attribute, in order of first appearance."""
+    values = next((v for name, v in bank.attributes.items() if fold(name) == fold(attribute)), None)
+    if values is None:
+        raise InputError(
+            f"The bank has no column {attribute!r} for --subscores. Its attributes are: "
+            f"{listing(bank.attributes) or 'none'}."
+        )
+    parts: dict[str, tuple[str, list[int]]] = {}
+    for item, value in enumerate(values):
+        if value is not None:  # 'Algebra' and 'algebra' are one subscore
+            parts.setdefault(value.casefold(), (value, []))[1].append(item)
+    return {name: np.array(items) for name, items in parts.values()}
+
+
+def _columns(
+    scores: Scores, people: Examinees, options: Options, estimator: str
+) -> list[pl.Series]:
+    theta, se, low, high, status = scores.estimates
+    if people.flag and people.invalid.any():
+        status[people.invalid] = Status.INVALID
+        for column in (theta, se, low, high, *[scores.lz] * options.fit):
+            column[people.invalid] = np.nan
+    raw = scores.raw + scores.n_items if options.lowest_category else scores.raw
+    columns = [
+        results.without(pl.Series("n_items", scores.n_items), people.invalid),
+        results.without(pl.Series("raw", raw), people.invalid | (scores.n_items == 0)),
+    ]
+    band = Banded(theta, low, high, se)
+    reported, levels = results.apply_rules(
+        options, {"": Linear(*options.linear).convert(band) if options.linear else band}
+    )
+    if estimator == "weighted":
+        columns.append(results.floats("weighted", reported[""].value))
+    else:
+        columns += results.theta_columns(band if options.linear else reported[""])
+    columns.append(results.statuses(status))
+    if options.linear:
+        columns += results.band_columns("scale", reported[""])
+    return columns + levels + [results.floats("lz", scores.lz)] * options.fit

@@ -1,0 +1,133 @@
+"""From arrays to the frame that the user gets, and the notes that go with it."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scoreband.api.options import Options
+from scoreband.errors import InputError
+from scoreband.io.examinees import Examinees
+from scoreband.io.output import check_destination, write_table
+from scoreband.models.arrays import Flags, Floats, Ints
+from scoreband.models.status import Status
+from scoreband.scales.reporting import Banded, Rules
+
+log = logging.getLogger("scoreband")
+
+_STATUSES = pl.Series([s.name.lower() for s in Status]).cast(
+    pl.Enum([s.name.lower() for s in Status])
+)
+_CLEARS = pl.Series(["below", "no", "above"], dtype=pl.Enum(["below", "no", "above"]))
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.10g}%"
+
+
+def floats(name: str, values: Floats) -> pl.Series:
+    """NaN becomes null."""
+    return pl.Series(name, values, nan_to_null=bool(np.isnan(values.min(initial=0.0))))
+
+
+def without(series: pl.Series, absent: Flags) -> pl.Series:
+    return series.scatter(np.flatnonzero(absent), None) if absent.any() else series
+
+
+def statuses(codes: Ints) -> pl.Series:
+    return _STATUSES.gather(codes).alias("status")
+
+
+def band_columns(name: str, band: Banded) -> list[pl.Series]:
+    names = (name, f"{name}_low", f"{name}_high", f"{name}_sem")
+    return [floats(*column) for column in zip(names, band, strict=True)]
+
+
+def theta_columns(band: Banded) -> list[pl.Series]:
+    names = {"theta": band.value, "se": band.sem, "theta_low": band.low, "theta_high": band.high}
+    return [floats(*column) for column in names.items()]
+
+
+def apply_rules(
+    options: Options, reported: Mapping[str, Banded]
+) -> tuple[dict[str, Banded], list[pl.Series]]:
+    """The reported scores after rounding and limits, and the columns that the cuts add."""
+    if len(reported) > 1:
+        options.refuse(
+            ("limits", "cuts"),
+            f"needs one scale, and the table has {', '.join(reported)}. Choose it with "
+            "--scale-columns.",
+        )
+    rules = Rules(options.round, options.limits, options.cuts, options.ties == "upper")
+    reported = {name: rules.report(band) for name, band in reported.items()}
+    if not rules.cuts:
+        return reported, []
+    (band,) = reported.values()
+    level, low, high = (rules.levels(column) for column in band[:3])
+    columns = [without(pl.Series("performance_level", level + 1), np.isnan(band.value))]
+    for passed, cut in enumerate(rules.cuts, 1):
+        side = _CLEARS.gather((low >= passed) * 1 + (high >= passed))
+        columns.append(without(side.alias(f"clears_{cut:.10g}"), np.isnan(band.low)))
+    return reported, columns
+
+
+def frame_of(columns: list[pl.Series]) -> pl.DataFrame:
+    names = [column.name for column in columns]
+    if len(set(names)) < len(names):
+        name = next(name for name in names if names.count(name) > 1)
+        raise InputError(
+            f"The result would have two columns named {name!r}. Rename that column, scale or "
+            "subscore in its file."
+        )
+    return pl.DataFrame(columns)
+
+
+def check_out(options: Options, data: object = None) -> None:
+    if options.out:
+        inputs = (data, options.items, options.scale, options.population, options.settings)
+        check_destination(options.out, inputs)
+
+
+def note_escaped(count: int) -> None:
+    if count:
+        log.info(f"Text cells given a leading ' so that no spreadsheet runs them: {count:,}.")
+
+
+def deliver(frame: pl.DataFrame, options: Options, rows: str) -> pl.DataFrame:
+    """Count the statuses, and write the file if one is asked for."""
+    if log.isEnabledFor(logging.INFO):
+        counts = frame["status"].value_counts().sort("status").rows()
+        log.info(
+            f"{rows}: {frame.height:,} ({', '.join(f'{n:,} {s}' for s, n in counts) or 'none'})."
+        )
+    if options.out:
+        note_escaped(write_table(frame, options.out))
+        log.info(f"Wrote {options.out}.")
+    return frame
+
+
+def deliver_examinees(people: Examinees, columns: list[pl.Series], options: Options) -> Any:
+    """Add the ids and the kept columns; pandas comes back for pandas."""
+    kept = [people.column(name) for name in people.kept if name != "id" or name != people.id_column]
+    frame = deliver(frame_of([people.ids(), *columns, *kept]), options, "Examinees")
+    source = people.sheet.pandas
+    if source is None:
+        return frame
+    import pandas as pd
+
+    rows = slice(None) if people.first_rows is None else people.first_rows
+    origins = {column.name: column.name for column in kept} | {"id": people.id_column}
+    data: dict[str, Any] = {}
+    for column in frame:
+        if origin := origins.get(column.name):  # as it came, whatever its type
+            data[column.name] = source.iloc[rows, people.sheet.columns.index(origin)].array.copy()
+        elif isinstance(column.dtype, pl.Enum):
+            codes = column.to_physical().cast(pl.Int8).fill_null(-1).to_numpy()
+            data[column.name] = pd.Categorical.from_codes(
+                codes, pd.Index([*column.dtype.categories])
+            )
+        else:
+            data[column.name] = column.to_numpy(writable=True)
+    return pd.DataFrame(data, index=None if people.long else source.index, copy=False)

@@ -1,0 +1,170 @@
+"""Option values, as typed on a command line or given from Python or TOML.
+
+Each parser raises ValueError with the rest of a sentence that starts with the option and its
+value. Nothing here imports NumPy, so that `--help` is instant.
+"""
+
+import codecs
+import math
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+Parser = Callable[[object], object]
+
+
+class Distribution(NamedTuple):
+    family: str
+    first: float | str  # text names a column of the examinees' table
+    second: float | str
+
+
+def as_is(value: object) -> object:
+    return value
+
+
+def text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
+
+
+def path(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("is not a path")
+    return Path(value)
+
+
+def flag(value: object) -> bool:
+    if value not in (True, False):
+        raise ValueError("is neither true nor false")
+    return bool(value)
+
+
+def number(value: object) -> float:
+    try:
+        result = float(text(value))
+    except ValueError:
+        result = math.nan
+    if not math.isfinite(result):
+        raise ValueError(f"needs a number in place of {text(value)!r}")
+    return result
+
+
+def whole(low: int, high: int) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        result = number(value)
+        if not result.is_integer() or not low <= result <= high:
+            raise ValueError(f"must be a whole number from {low:,} to {high:,}")
+        return int(result)
+
+    return parse
+
+
+def parts(value: object, separator: str = ",") -> tuple[str, ...]:
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(separator))
+    if isinstance(value, Iterable):
+        return tuple(map(text, value))
+    return (text(value),)
+
+
+def _fields(value: object, form: str) -> tuple[str, ...]:
+    fields = parts(value, ":")
+    if len(fields) != form.count(":") + 1:
+        raise ValueError(f"must have the form {form}")
+    return fields
+
+
+def span(value: object) -> tuple[float, float]:
+    low, high = map(number, _fields(value, "LOW:HIGH"))
+    if not -1e9 <= low < high <= 1e9:
+        raise ValueError("must go from a lower number to a higher one, within a billion of 0")
+    return low, high
+
+
+def grid(value: object) -> tuple[float, float, int]:
+    low, high, points = _fields(value, "FROM:TO:POINTS")
+    return *span((low, high)), whole(2, 100_000)(points)
+
+
+def line(value: object) -> tuple[float, float]:
+    slope, intercept = map(number, _fields(value, "SLOPE:INTERCEPT"))
+    if slope == 0:
+        raise ValueError("needs a slope other than 0")
+    return slope, intercept
+
+
+def cuts(value: object) -> tuple[float, ...]:
+    result = tuple(map(number, parts(value)))
+    if list(result) != sorted(set(result)):
+        raise ValueError("must rise from each cut to the next")
+    return result
+
+
+def level(value: object) -> float:
+    typed = text(value)
+    result = number(typed.removesuffix("%"))
+    if typed.endswith("%") or result > 1:
+        result /= 100
+    if not 1e-9 <= result <= 1 - 1e-9:
+        raise ValueError("must be above 0 and below 100%, such as 0.95, 95 or 95%")
+    return result
+
+
+def fraction(value: object) -> float:
+    result = number(value)
+    if not 0 < result < 1:
+        raise ValueError("must be between 0 and 1, such as 0.3")
+    return result
+
+
+def encoding(value: object) -> str:
+    try:
+        "".encode(text(value))
+    except LookupError:
+        raise ValueError("is not a text encoding; try utf-8, cp1252 or utf-16") from None
+    return codecs.lookup(text(value)).name
+
+
+def word(value: object) -> str:
+    return text(value).lower().replace("_", "-")
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        if word(value) not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return word(value)
+
+    return parse
+
+
+def distribution(value: object) -> Distribution:
+    family, *pair = parts(value, ":") or ("",)
+    if word(family) not in ("beta", "normal") or len(pair) != 2:
+        raise ValueError("must have the form beta:ALPHA:BETA or normal:MEAN:SD")
+    if word(family) == "beta":
+        alpha, beta = map(number, pair)
+        if not 1e-6 <= min(alpha, beta) <= max(alpha, beta) <= 1e6:
+            raise ValueError("needs two parameters above 0 (and at most a million)")
+        return Distribution("beta", alpha, beta)
+    mean, sd = (number(cell) if _is_number(cell) else cell for cell in pair)
+    if isinstance(sd, float) and sd < 1e-6:
+        raise ValueError("needs an SD above 0")
+    return Distribution("normal", mean, sd)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def population(value: object) -> object:
+    """A distribution, or else a table."""
+    head = parts(value, ":")[:1] if isinstance(value, str | tuple | list) else ()
+    if head and word(head[0]) in ("beta", "normal"):
+        return distribution(value)
+    return value

@@ -1,0 +1,111 @@
+"""What the cells of a response table mean."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scoreband.errors import InputError
+from scoreband.io.examinees import Examinees
+from scoreband.io.sheet import BLANK_WORDS, Numbers, number_in
+from scoreband.models.arrays import Flags, Ints
+
+_OMITTED_WORD = -1e300  # what a word given as an omitted code is read as
+
+
+@dataclass(frozen=True)
+class Coding:
+    """Codes are numbers or words."""
+
+    missing: Sequence[str] = ()
+    omitted: Sequence[str] = ()
+    lowest: int | None = None
+
+    @cached_property
+    def words(self) -> dict[str, float]:
+        words = {"true": 1.0, "false": 0.0}
+        words |= {code.lower(): np.nan for code in self.missing}
+        return words | {code.lower(): _OMITTED_WORD for code in self.omitted}
+
+    @cached_property
+    def blanks_omitted(self) -> bool:
+        return any(code.lower() in ("blank", *BLANK_WORDS) for code in self.omitted)
+
+    @cached_property
+    def numbers(self) -> tuple[list[float], list[float]]:
+        """The missing and the omitted codes that are numbers."""
+        missing, omitted = (
+            [number for code in codes if (number := number_in(code)) is not None]
+            for codes in (self.missing, self.omitted)
+        )
+        return missing, omitted
+
+    def check(self, top: int) -> None:
+        missing, omitted = self.numbers
+        lowest = self.lowest or 0
+        both = {code.lower() for code in self.missing} & {code.lower() for code in self.omitted}
+        for code in [*both, *set(missing) & set(omitted)]:
+            raise InputError(f"{code} is given to both --missing and --omitted. Choose one.")
+        for number in missing + omitted:
+            if number in range(lowest, lowest + top + 1):
+                raise InputError(
+                    f"{number:g} is given as a missing or omitted code, but it is also a response: "
+                    f"they run from {lowest} to {lowest + top}. Recode the data, or check "
+                    "--lowest-category."
+                )
+
+    def categories(self, values: Numbers, top: Ints | int) -> tuple[Ints, Flags | None]:
+        """Int8 categories from 0, and where the stray values are, if there are any."""
+        lowest = self.lowest or 0
+        if values.dtype.kind in "iu" and values.size and not lowest:
+            unsigned = values.view(f"u{values.itemsize}")  # negative values become huge
+            if unsigned.max() <= np.min(top):
+                return values.astype(np.int8, copy=False), None
+        with np.errstate(invalid="ignore"):
+            codes = values.astype(np.int8)
+        valid = codes == values
+        codes -= lowest
+        valid &= codes.view(np.uint8) <= np.asarray(top, np.uint8)
+        if valid.all():
+            return codes, None
+        missing, omitted = self.numbers
+        absent = np.isnan(values)
+        for code in missing:
+            absent |= values == code
+        codes |= valid.view(np.int8) - 1  # NOT_PRESENTED wherever it is not valid
+        known = valid | absent
+        for code in [*omitted, np.float64(_OMITTED_WORD)] if self.omitted else ():
+            wrong = values == code
+            codes[wrong], known = 0, known | wrong
+        return codes, None if known.all() else ~known
+
+    def stray(self, top: int) -> str:
+        lowest = self.lowest or 0
+        scale = f"{lowest} or {lowest + 1}" if top == 1 else f"{lowest} to {lowest + top}"
+        from_one = "" if lowest else "If responses count from 1, add --lowest-category 1. "
+        return (
+            f"is not a response to this item, which is scored {scale}. {from_one}If it is a code, "
+            "name it with --missing (not presented) or --omitted (wrong). Otherwise correct it"
+        )
+
+
+def settle_lowest(
+    people: Examinees, coding: Coding, top: Ints, values: Callable[[slice], Numbers]
+) -> None:
+    """Ordered categories with no 0 anywhere may count from 0 or from 1: ask."""
+    coding.check(int(top.max(initial=0)))
+    if coding.lowest is not None or (top <= 1).all():
+        return
+    any_response = False
+    step = 1 + 500_000 // len(people.sheet.columns)
+    for start in range(0, len(people.sheet), step):
+        cells = values(slice(start, start + step))
+        if (cells == 0).any():
+            return
+        any_response |= not (np.isnan(cells) | np.isin(cells, coding.numbers[0])).all()
+    if any_response:
+        raise InputError(
+            f"{people.sheet.source} has no response of 0, so its categories could count from 0 or "
+            "from 1, and scores depend on which. Add --lowest-category 0 or --lowest-category 1."
+        )

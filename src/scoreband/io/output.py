@@ -1,0 +1,142 @@
+"""Result tables, written whole or not at all, with users' text kept as text."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from scoreband.errors import InputError
+
+FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT = 1_048_575, 16_384, 32_767
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_PLAIN_NUMBER = r"^[+-]?\d*\.?\d+$"
+
+
+def check_destination(path: Path, inputs: Iterable[object]) -> None:
+    """Refuse, before any work is done, a file that cannot or must not be written."""
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot write {path}. End its name with one of {', '.join(FORMATS)}.")
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        problem = "it is not an ordinary file" if path.exists() else "its folder does not exist"
+        raise InputError(f"Cannot write {path}: {problem}. Choose another --out.")
+    for source in inputs:
+        is_file = isinstance(source, str | os.PathLike) and os.path.isfile(source)  # noqa: PTH113
+        if is_file and path.exists() and path.samefile(str(source)):
+            raise InputError(f"{path} is an input, and would be lost. Choose another --out.")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)  # private results stay private
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot write {path}: {reason}. Nothing was changed.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _defused(cells: pl.Series) -> tuple[pl.Series, int]:
+    risky = cells.str.contains(_FORMULA)
+    if not risky.any():
+        return cells, 0
+    risky &= ~cells.str.contains(_PLAIN_NUMBER)
+    return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name), int(risky.sum())
+
+
+def write_delimited(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> int:
+    """Returns how many cells got a leading apostrophe so that no spreadsheet runs them."""
+    header, escaped = _defused(pl.Series(frame.columns))
+    columns = []
+    for name, column in zip(header, frame, strict=True):
+        if column.dtype in (pl.Categorical, pl.Enum) and column.name != "status":
+            column = column.cast(pl.String)
+        if column.dtype == pl.String:
+            column, count = _defused(column)
+            escaped += count
+        columns.append(column.alias(name))
+    pl.DataFrame(columns).write_csv(file, separator=separator)
+    return escaped
+
+
+def _write_excel(frame: pl.DataFrame, file: BinaryIO) -> None:
+    import xlsxwriter
+
+    longest = max(
+        (
+            cells.str.len_chars().to_numpy().max(initial=0)
+            for cells in frame.select(pl.col(pl.String).fill_null(""))
+        ),
+        default=0,
+    )
+    if frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS or longest > _EXCEL_TEXT:
+        raise InputError(
+            f"The result does not fit in Excel, which holds {_EXCEL_ROWS:,} rows, "
+            f"{_EXCEL_COLUMNS:,} columns and {_EXCEL_TEXT:,} characters a cell. Write .csv or "
+            ".parquet."
+        )
+    try:
+        with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+            sheet, bold = book.add_worksheet("scores"), book.add_format({"bold": True})
+            sheet.freeze_panes(1, 0)
+            for place, name in enumerate(frame.columns):
+                sheet.set_column(place, place, max(12, len(name) + 2))
+                sheet.write_string(0, place, name, bold)
+            for row, values in enumerate(frame.iter_rows(), 1):
+                for place, value in enumerate(values):
+                    # Excel has no infinity, and keeps 15 digits: a longer id goes in as text.
+                    if type(value) in (int, float) and abs(value) < 1e15:
+                        sheet.write_number(row, place, value)
+                    elif value is not None:
+                        sheet.write_string(row, place, str(value))
+    except xlsxwriter.exceptions.XlsxFileError as error:
+        raise OSError(str(error)) from None
+
+
+def write_table(frame: pl.DataFrame, path: Path) -> int:
+    """In the format that the name ends with. Returns the count of `write_delimited`."""
+    suffix = path.suffix.lower()
+    with _replacing(path) as file:
+        if suffix == ".parquet":
+            frame.write_parquet(file)
+        elif suffix == ".xlsx":
+            _write_excel(frame, file)
+        else:
+            return write_delimited(frame, file, "\t" if suffix == ".tsv" else ",")
+    return 0
+
+
+def aligned(frame: pl.DataFrame) -> str:
+    """For a terminal: numbers to three decimals and right-aligned, text left-aligned."""
+    columns = []
+    for column in frame:
+        cells = column.cast(pl.String)
+        if column.dtype.is_float():
+            digits = 0 if (column.round() == column).all() else 3
+            cells = pl.Series(
+                [x if x is None else f"{x:z.{digits}f}" for x in column], dtype=pl.String
+            )
+        cells = pl.Series([column.name]).append(cells.fill_null(""))
+        cells = cells.str.replace_all(r"\p{Cc}", "?")  # no escape sequence reaches the terminal
+        width = int(cells.str.len_chars().to_numpy().max())
+        padded = (
+            cells.str.pad_start(width) if column.dtype.is_numeric() else cells.str.pad_end(width)
+        )
+        columns.append(padded)
+    lines = pl.select(pl.concat_str(columns, separator="  ").str.strip_chars_end()).to_series()
+    return "\n".join(lines)

@@ -1,0 +1,96 @@
+"""Each examinee's raw score, from a column of them or by summing item responses."""
+
+import numpy as np
+
+from scoreband.errors import InputError
+from scoreband.io.coding import Coding
+from scoreband.io.conversions import RAW_HEADERS
+from scoreband.io.examinees import Examinees
+from scoreband.io.sheet import UNREADABLE
+from scoreband.models.arrays import Floats, Ints
+from scoreband.models.responses import Records, Responses, totals
+
+ABSENT = -1
+
+
+def raw_column(people: Examinees, name: str | None) -> str | None:
+    """None if the table holds item responses."""
+    if name:
+        return people.sheet.need(name, "--raw-column")
+    if people.long:
+        return None
+    lone = len(people.free) == 1 and not people.sheet.named
+    return people.free[0] if lone else people.sheet.find(*RAW_HEADERS)
+
+
+def from_column(people: Examinees, column: str, lowest: int, top: int, coding: Coding) -> Ints:
+    """Scores less `lowest`, so from 0 to `top`; `ABSENT` for an examinee who has none."""
+    for code in coding.numbers[0]:
+        if code in range(lowest, lowest + top + 1):
+            raise InputError(
+                f"{code:g} is given to --missing, but it is also a possible raw score. Recode the "
+                "absent examinees as blanks."
+            )
+    words = {word: value for word, value in coding.words.items() if np.isnan(value)}
+    values = people.sheet.block([column], words)(slice(None))[:, 0]
+    with np.errstate(invalid="ignore"):
+        scores = values.astype(np.int32)
+    valid = (scores == values) & (scores >= lowest) & (scores <= lowest + top)
+    scores -= lowest
+    if not valid.all():
+        bad = np.flatnonzero(~(valid | np.isnan(values) | np.isin(values, coding.numbers[0])))
+        problem = (
+            f"is not a raw score on this test: a whole number from {lowest} to {lowest + top}. "
+            "If it marks an absent examinee, name it with --missing. Otherwise correct it"
+        )
+        people.reject(bad, bad, column, problem)
+        scores[~valid] = ABSENT
+    return scores
+
+
+def from_responses(people: Examinees, responses: Responses, top: Ints) -> Ints:
+    """A sum of some of the items is no raw score, so an incomplete record is refused."""
+    remedy = "If blanks are wrong answers, add --omitted blank. " * bool((top == 1).all())
+    problem = (
+        f"leaves this examinee with fewer than {len(top)} responses, whose sum would not be a raw "
+        f"score on this test. {remedy}Otherwise score the patterns with 'scoreband score'"
+    )
+    scores = np.empty(responses.count, np.int32)
+    for rows in responses.chunks():
+        chunk = responses.fetch(rows)
+        given, points = totals(chunk)
+        scores[rows] = np.where(given > 0, points, ABSENT)
+        partial = np.flatnonzero((given > 0) & (given < len(top)) & ~people.invalid[rows])
+        if not len(partial):
+            continue
+        who = partial + rows.start
+        if isinstance(chunk, Records):
+            assert people.first_rows is not None and people.id_column
+            own = problem.replace("leaves this examinee with", "has").replace(remedy, "")
+            people.reject(who, people.first_rows[who], people.id_column, own)
+        else:
+            people.reject(who, who, people.free[chunk[partial[0]].argmin()], problem)
+    return scores
+
+
+def frequencies(people: Examinees, top: int) -> Floats:
+    """How many examinees have each raw score, from a table of scores or of raw and count."""
+    sheet, column = people.sheet, raw_column(people, None)
+    if column is None:
+        raise InputError(
+            f"{sheet.source} has no column 'raw'. Give a population as raw scores, or as the "
+            "columns raw and count."
+        )
+    scores = from_column(people, column, 0, top, Coding())
+    weights: Floats = np.ones(len(sheet))
+    if counts := sheet.find("count", "frequency", "freq", "n"):
+        weights = sheet.numbers(counts)
+        for row in np.flatnonzero(~(weights >= 0) | (weights == UNREADABLE))[:1]:
+            raise sheet.fault(row, counts, "is not a count. Give a number from 0 up.")
+    elif len(people.free) > 1 and len(np.unique(scores)) == len(scores) > top / 2:
+        raise InputError(
+            f"{sheet.source} has each raw score once, like a frequency table, but no column "
+            "'count'. Give the frequencies that header, or delete the other columns."
+        )
+    present = scores != ABSENT
+    return np.bincount(scores[present], weights[present], top + 1).astype(np.float64)

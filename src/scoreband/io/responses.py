@@ -1,0 +1,78 @@
+"""Item responses, wide or long, checked against the items and turned into categories."""
+
+import numpy as np
+
+from scoreband.errors import InputError
+from scoreband.io.coding import Coding, settle_lowest
+from scoreband.io.examinees import Examinees
+from scoreband.io.finder import finder_of
+from scoreband.io.records import read_long
+from scoreband.io.sheet import listing
+from scoreband.models.arrays import Ints
+from scoreband.models.bank import Bank
+from scoreband.models.responses import Responses
+
+
+def read_wide(people: Examinees, top: Ints, coding: Coding) -> Responses:
+    """The free columns, as items whose highest categories are `top`."""
+    columns = people.free
+    values = people.sheet.block(columns, coding.words)
+    settle_lowest(people, coding, top, values)
+    highest = int(top[0]) if (top == top[0]).all() else top
+
+    def fetch(rows: slice) -> Ints:
+        cells = values(rows)
+        codes, stray = coding.categories(cells, highest)
+        if stray is not None:
+            where, item = np.nonzero(stray)
+            where += rows.start
+            people.reject(where, where, columns[item[0]], coding.stray(top[item[0]]))
+        if coding.blanks_omitted:
+            blank = np.isnan(cells)
+            codes = np.where(blank & (codes >= 0).any(axis=1, keepdims=True), np.int8(0), codes)
+        return codes
+
+    return Responses(people.count, len(columns), True, fetch)
+
+
+def _match_columns(people: Examinees, bank: Bank) -> Ints:
+    """The item that each free column holds."""
+    sheet, columns = people.sheet, people.free
+    others = "name it with --id-column, --keep or --ignore"
+    if bank.names is None or not sheet.named:
+        if len(columns) != len(bank):
+            raise InputError(
+                f"{sheet.source} has {len(columns):,} columns of responses ({listing(columns, 3)}) "
+                f"and the bank has {len(bank):,} items. Without names on both sides they are "
+                f"matched by position, so the counts must agree. If a column is no item, {others}."
+            )
+        return np.arange(len(bank))
+    items = np.array([*map(finder_of(bank), columns)], np.int64)
+    unknown = [column for column, item in zip(columns, items, strict=True) if item < 0]
+    if unknown or not columns:
+        raise InputError(
+            f"{sheet.source}: the bank has no item for the column{'s' * (len(unknown) != 1)} "
+            f"{listing(unknown) or 'that are left'}; its items are {listing(bank.names, 3)}. Add "
+            f"the item to the bank or correct its name. If a column is no item, {others}. A long "
+            "table needs the columns id, item and response."
+        )
+    for item in np.flatnonzero(np.bincount(items) > 1)[:1]:
+        twins = [column for column, found in zip(columns, items, strict=True) if found == item]
+        raise InputError(
+            f"{sheet.source}: the columns {listing(twins)} are both item {bank.label(item)!r}. "
+            "Keep one of them."
+        )
+    return items
+
+
+def read_responses(
+    people: Examinees, bank: Bank, coding: Coding, trim: bool = False
+) -> tuple[Bank, Responses]:
+    """The responses, and the part of the bank to which their item numbers refer.
+
+    With `trim`, that part has no item beyond those in the table.
+    """
+    if people.long:
+        return read_long(people, bank, coding, trim)
+    bank = bank.take(_match_columns(people, bank))
+    return bank, read_wide(people, bank.top, coding)

@@ -1,0 +1,168 @@
+"""A user's table, whatever it came from, with the means to point at a cell."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from scoreband.errors import InputError
+from scoreband.models.arrays import Floats, Ints
+
+Numbers: TypeAlias = NDArray[Any]  # of any integer or float type
+
+BLANK_WORDS = ("", "na", "n/a", "nan")
+UNREADABLE = np.inf  # what a cell that holds no number becomes; a blank one becomes NaN
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+_THOUSANDS = r"^\s*[+-]?[1-9]\d{0,2}[%s]\d{3}\s*$"
+
+
+def fold(name: str) -> str:
+    """A header without the differences that people do not mean: 'Raw Score' is 'rawscore'."""
+    return re.sub(r"[\s_.\-]", "", name).casefold()
+
+
+def number_in(text: str) -> float | None:
+    """The number in a cell, written with a decimal point or comma."""
+    text = text.strip().lower().replace("\N{MINUS SIGN}", "-")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    shown = [repr(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" * (len(shown) > most))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    source: str  # a file's name, or such as "the responses"
+    data: pl.DataFrame | Numbers  # a matrix has no names
+    named: bool = True
+    first_line: int | None = None  # of the data, in a text file
+    positions: Ints | None = None  # each row's place in the input, if blank rows were dropped
+    decimal_comma: bool = False  # whether the separator implies it
+    pandas: Any = None  # the frame that this was made from
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Headers; the column's number in a table without any."""
+        if isinstance(self.data, pl.DataFrame):
+            return self.data.columns
+        return [str(number + 1) for number in range(self.data.shape[1])]
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def series(self, column: str) -> pl.Series:
+        if isinstance(self.data, pl.DataFrame):
+            return self.data[column]
+        return pl.Series(column, self.data[:, int(column) - 1], nan_to_null=True)
+
+    def text(self, column: str) -> pl.Series:
+        """A column as trimmed text, null where blank. 7.0 reads as '7'."""
+        series = self.series(column)
+        if series.dtype.is_float():
+            return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return series.cast(pl.String).str.strip_chars().replace("", None)
+
+    @cached_property
+    def _by_fold(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for column in self.columns if self.named else ():
+            groups.setdefault(fold(column), []).append(column)
+        return groups
+
+    def find(self, *names: str) -> str | None:
+        """The one column that goes by any of these names."""
+        found = [column for name in names for column in self._by_fold.get(fold(name), ())]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.source}: the columns {listing(found)} mean the same. Keep one of them."
+            )
+        return found[0] if found else None
+
+    def need(self, name: str, option: str) -> str:
+        """The column that an option names."""
+        column = name if name in self.columns else self.find(name)
+        if column is None:
+            raise InputError(
+                f"{self.source} has no column {name!r}. Set {option} to one of its columns: "
+                f"{listing(self.columns)}."
+            )
+        return column
+
+    def row_name(self, row: int) -> str:
+        line = row if self.positions is None else int(self.positions[row])
+        return f"row {row + 1}" + (f" (line {self.first_line + line})" if self.first_line else "")
+
+    def fault(self, row: int, column: str, problem: str, who: str = "") -> InputError:
+        """An error about one cell; `problem` continues a sentence that starts with its value."""
+        value = self.series(column)[int(row)]
+        if isinstance(value, float):
+            value = None if np.isnan(value) else int(value) if value.is_integer() else value
+        shown = "a blank" if value is None else str(value).strip() or "a blank"
+        if shown != "a blank" and number_in(shown) is None:
+            shown = repr(shown[:60])
+        name = repr(column) if self.named else column
+        place = f"{self.source}, {self.row_name(int(row))}{who and ', ' + who}, column {name}"
+        return InputError(f"{place}: {shown} {problem}")
+
+    def numbers(self, column: str) -> Floats:
+        """NaN where blank, and `UNREADABLE` where there is anything but a finite number."""
+        values = self.block([column])(slice(None))[:, 0].astype(np.float64)
+        values[np.isinf(values)] = UNREADABLE
+        return values
+
+    def block(
+        self, columns: Sequence[str], words: Mapping[str, float] | None = None
+    ) -> Callable[[slice | Ints], Numbers]:
+        """A way to get any rows of some columns as numbers. `words` are in lower case."""
+        if not isinstance(self.data, pl.DataFrame):
+            matrix, places = self.data, [int(column) - 1 for column in columns]
+            if places == list(range(matrix.shape[1])):
+                return lambda rows: matrix[rows]
+            return lambda rows: matrix[rows][:, places]
+        parsed = [self._parse(self.data[column], words or {}) for column in columns]
+        frame = pl.DataFrame(parsed)
+        return lambda rows: frame[rows].to_numpy()
+
+    def _parse(self, series: pl.Series, words: Mapping[str, float]) -> pl.Series:
+        if series.dtype in (pl.Boolean, pl.Null):
+            return series.cast(pl.Int8)
+        if series.dtype.is_integer() or series.dtype.is_float():
+            return series
+        if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
+            raise InputError(f"{self.source}, column {series.name!r}: give one number to a cell.")
+        text = series.cast(pl.String)
+        plain = text.cast(pl.Float64, strict=False)
+        odd = text.filter(plain.is_null() & text.is_not_null()).unique()
+        if odd.is_empty():
+            return plain
+        self._check_commas(text, odd)
+        known = dict.fromkeys(BLANK_WORDS, np.nan) | dict(words)
+
+        def read(cell: str) -> float:
+            number = known.get(cell.strip().lower(), number_in(cell))
+            return UNREADABLE if number is None else number
+
+        values = [read(cell) for cell in odd]
+        return text.replace_strict(odd, values, default=plain, return_dtype=pl.Float64)
+
+    def _check_commas(self, text: pl.Series, odd: pl.Series) -> None:
+        """Refuse a number such as 1,250 unless the file shows which mark is the decimal one."""
+        commas = odd.filter(odd.str.contains(r"^\s*[+-]?\d*,\d+\s*$"))
+        if commas.is_empty():
+            return
+        sure = self.decimal_comma or not commas.str.contains(_THOUSANDS % ",").all()
+        unclear = text.str.contains(_THOUSANDS % ("." if sure else ","))
+        if unclear.any():
+            raise self.fault(
+                unclear.arg_true()[0],
+                text.name,
+                "could have a thousands separator or a decimal mark. Save the numbers with "
+                "decimal points and no thousands separators.",
+            )

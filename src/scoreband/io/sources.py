@@ -1,0 +1,113 @@
+"""The one way in for every table: a path, an array, or a pandas or polars frame."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scoreband.errors import InputError
+from scoreband.io.delimited import Expect, read_delimited
+from scoreband.io.sheet import Sheet, listing
+
+_NOT_READ = (".xlsx", ".xlsm", ".xls", ".ods", ".sav", ".dta", ".sas7bdat", ".rds", ".rdata")
+
+
+def load(source: object, what: str, expect: Expect, encoding: str) -> Sheet:
+    """`what` names a table that is not a file, as in "the responses"."""
+    if isinstance(source, str | os.PathLike):
+        return _from_path(Path(source), expect, encoding)
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame):
+        generated = source.columns == [f"column_{n}" for n in range(source.width)]
+        return Sheet(what, source, named=not generated)
+    if isinstance(source, pl.Series):
+        return Sheet(what, source.alias(source.name or "1").to_frame(), named=False)
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
+        return _from_pandas(source, what)
+    try:
+        if isinstance(source, Mapping):
+            columns = {str(name): values for name, values in source.items()}
+            return Sheet(what, pl.DataFrame(columns, strict=False))
+        return _from_array(source, what)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            f"Cannot read {what} as a table: {str(error).splitlines()[0]}. Give a path, a frame, "
+            "or an array with one or two dimensions."
+        ) from None
+
+
+def _from_path(path: Path, expect: Expect, encoding: str) -> Sheet:
+    suffix = path.suffix.lower()
+    if suffix in _NOT_READ:
+        raise InputError(f"{path}: {suffix} files are not read. Save the table as CSV or Parquet.")
+    try:
+        if suffix == ".parquet":
+            with path.open("rb") as file:
+                return Sheet(str(path), pl.read_parquet(file))
+        text = path.read_text(encoding)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except pl.exceptions.PolarsError:
+        raise InputError(f"{path} is not a whole Parquet file. Save it again.") from None
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {encoding} text. Name its encoding, such as --encoding cp1252 or "
+            "--encoding utf-16, or save it as CSV UTF-8."
+        ) from None
+    return read_delimited(text.removeprefix("\ufeff"), str(path), expect)
+
+
+def _from_array(source: object, what: str) -> Sheet:
+    if isinstance(source, np.ma.MaskedArray):
+        source = np.where(source.mask, np.nan, source.data)
+    array = np.asarray(source)
+    if array.dtype.names:
+        return Sheet(what, pl.DataFrame(array))
+    if array.ndim not in (1, 2):
+        raise ValueError(f"it has {array.ndim} dimensions")
+    array = array[:, None] if array.ndim == 1 else array
+    if array.dtype.kind in "iufb":
+        native = np.int8 if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
+        return Sheet(what, array.astype(native, copy=False), named=False)
+    columns = {
+        str(number): pl.Series([_text(cell) for cell in column], dtype=pl.String)
+        for number, column in enumerate(array.T, 1)
+    }
+    return Sheet(what, pl.DataFrame(columns), named=False)
+
+
+def _text(cell: object) -> str | None:
+    if isinstance(cell, bool | np.bool_):
+        return str(int(cell))
+    return None if cell is None else str(cell)
+
+
+def _from_pandas(source: Any, what: str) -> Sheet:
+    """Column by column through NumPy, so that pyarrow is not needed."""
+    import pandas as pd
+
+    frame = source.to_frame() if isinstance(source, pd.Series) else source
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        repeated = {name for name in names if names.count(name) > 1}
+        raise InputError(f"{what}: {listing(repeated)} names two columns. Give each its own name.")
+    columns = {}
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufb":
+            columns[name] = pl.Series(column.to_numpy())
+        elif pd.api.types.is_numeric_dtype(column.dtype):
+            exact = column.dtype.kind in "iu" and not column.hasnans
+            values = column.to_numpy(np.int64) if exact else column.to_numpy(float, na_value=np.nan)
+            columns[name] = pl.Series(values)
+        else:
+            codes, values = pd.factorize(column)
+            texts = pl.Series([*map(_text, values), None], dtype=pl.String)
+            columns[name] = texts.gather(codes)  # a missing value's code is -1
+    named = frame is source and not frame.columns.equals(pd.RangeIndex(len(names)))
+    return Sheet(what, pl.DataFrame(columns), named, pandas=frame)
