@@ -1,0 +1,47 @@
+"""Helpers that the tests share."""
+
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import scoreband
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT / "tests" / "data"
+VOCABULARY = Path(str(resources.files("scoreband") / "data" / "vocabulary.csv"))
+
+
+def read(path):
+    return pl.read_csv(path, null_values="NA", infer_schema_length=None)
+
+
+def reference(name):
+    """A file of expected values; tests/data/README.md says where each came from."""
+    return read(DATA / f"{name}.csv")
+
+
+def shared(name):
+    """Other people's data, which cannot be shipped with the project."""
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip("needs third-party data in ../shared, which is not part of the project")
+    return path
+
+
+def close(actual, expected, tolerance):
+    """Null and NaN match only each other, and an infinity only itself."""
+    actual, expected = (np.asarray(values, float) for values in (actual, expected))
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
+
+
+def bank_of(items):
+    return scoreband.read_items(pl.DataFrame(items, infer_schema_length=None))
+
+
+def logistic(*items, scaling=1):
+    """A bank of right/wrong items, each given as (a, b, c)."""
+    columns = dict(zip("abc", np.array(items, float).T, strict=True))
+    return scoreband.read_items(columns, scaling=scaling)
