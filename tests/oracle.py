@@ -4,6 +4,8 @@ An item is a dict with the bank file's columns. Derivatives are numerical, and e
 and maximum comes from a dense grid.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import integrate, optimize, special, stats
 
@@ -22,7 +24,7 @@ def log_probabilities(item, theta):
         if item["model"] == "grm":
             z = [a * (theta - b) for b in steps]
             rows = [log_cdf(-z[0])]
-            for high, low in zip(z, z[1:], strict=False):
+            for high, low in pairwise(z):
                 big, small = np.where(low > 0, -low, high), np.where(low > 0, -high, low)
                 rows.append(log_cdf(big) + np.log1p(-np.exp(log_cdf(small) - log_cdf(big))))
             return np.array([*rows, log_cdf(z[-1])])

@@ -110,7 +110,11 @@ def test_layout_volume_and_threads_do_not_change_a_score(estimator):
 
     rows, columns = np.nonzero(~np.isnan(responses))
     records = pl.DataFrame(
-        {"id": rows + 1, "item": np.array(bank.names)[columns], "response": responses[rows, columns]}
+        {
+            "id": rows + 1,
+            "item": np.array(bank.names)[columns],
+            "response": responses[rows, columns],
+        }
     )
     shuffled = records.sample(fraction=1, shuffle=True, seed=1)
     for other in (

@@ -7,8 +7,8 @@ from scoreband.api import inputs, results
 from scoreband.api.options import Options
 from scoreband.api.results import log
 from scoreband.api.values import Distribution
+from scoreband.bands import raw, scale
 from scoreband.errors import InputError
-from scoreband.intervals import raw, scale
 from scoreband.io.examinees import Examinees, Roles
 from scoreband.io.raw_scores import frequencies
 from scoreband.models.arrays import Floats, Ints

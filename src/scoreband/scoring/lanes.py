@@ -139,6 +139,16 @@ def load(builder: Builder, data: Value, offset: Value) -> Value:
     return builder.load(_address(builder, data, offset), align=8)
 
 
+@_primitive(_lanes, None, _int)
+def column(builder: Builder, data: Value, index: Value) -> Value:
+    """One column of a contiguous 16 by 16 array."""
+    x, top = _all(0), builder.gep(data, [index])
+    for row in range(WIDTH):
+        cell = builder.load(builder.gep(top, [_index(row * WIDTH)]))
+        x = builder.insert_element(x, cell, _index(row))
+    return x
+
+
 @_primitive(types.none, None, _int, _lanes)
 def store(builder: Builder, data: Value, offset: Value, x: Value) -> Value:
     builder.store(x, _address(builder, data, offset), align=8)
@@ -192,6 +202,15 @@ def above(builder: Builder, x: Value, y: Value) -> Value:
     return builder.zext(bits, ir.IntType(64))
 
 
+@_primitive(_lanes, _int, _lanes, _lanes)
+def choose(builder: Builder, bits: Value, x: Value, y: Value) -> Value:
+    """`x` in the lanes whose bit is set, and `y` in the others."""
+    mask = builder.bitcast(
+        builder.trunc(bits, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH)
+    )
+    return builder.select(mask, x, y)
+
+
 @_primitive(_int, _int)
 def count_bits(builder: Builder, bits: Value) -> Value:
     return builder.ctpop(bits)
@@ -227,12 +246,6 @@ def exp(builder: Builder, x: Value) -> Value:
 def derivative(builder: Builder, p: Value) -> Value:
     """The derivative of a polynomial whose coefficients are the lanes, constant first."""
     return _shuffle(builder, builder.fmul(p, _constant(range(WIDTH))), range(1, WIDTH + 1))
-
-
-@_primitive(_lanes, _lanes)
-def mirrored(builder: Builder, p: Value) -> Value:
-    """The polynomial p(-t)."""
-    return builder.fmul(p, _constant((-1) ** n for n in range(WIDTH)))
 
 
 @_primitive(_lanes, _float, _float, _float)

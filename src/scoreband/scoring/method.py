@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoreband.intervals.raw import z_value
+from scoreband.bands.raw import z_value
 from scoreband.models.arrays import Floats, Ints
 from scoreband.models.populations import Normal
 from scoreband.scoring.quadrature import Grid

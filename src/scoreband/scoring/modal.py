@@ -1,8 +1,8 @@
 """The global maximum of the likelihood (McBride, 1975, eq. 2) or of the posterior.
 
 With guessing a likelihood can have several peaks, or be highest at infinity. So every cell
-whose ceiling reaches the best value yet seen is searched, every peak in it is polished by
-Newton's method, and the ends of the range compete too.
+whose ceiling reaches the best value at an edge is searched, every peak in it is polished, and
+the ends of the range compete too. Sixteen examinees go through each stage together.
 """
 
 from typing import NamedTuple
@@ -11,23 +11,11 @@ import numpy as np
 
 from scoreband.models.arrays import Floats, Ints
 from scoreband.models.populations import Normal
-from scoreband.scoring import lanes
+from scoreband.scoring import lanes, steps
 from scoreband.scoring.compiled import kernel, step
-from scoreband.scoring.lanes import WIDTH, Lanes
+from scoreband.scoring.lanes import WIDTH
 from scoreband.scoring.patterns import Terms
-from scoreband.scoring.steps import (
-    ALL_GAPS,
-    GAPS,
-    POINTS,
-    Survey,
-    cells_above,
-    gather,
-    own,
-    root,
-    scan,
-    scan_space,
-    span_above,
-)
+from scoreband.scoring.steps import ALL_GAPS, GAPS, POINTS, Survey
 
 # A peak counts only if its log-likelihood beats an end of the range by more than this.
 LEVEL = 1e-9
@@ -39,117 +27,177 @@ class Surface(NamedTuple):
     edges: Floats
 
 
-@step
-def _peak(p: Lanes, slopes: Lanes, gap: int) -> float:
-    """The maximum of a polynomial between two neighbouring search points."""
-    falling = 0.0 - lanes.derivative(p)
-    left, right = lanes.lane(slopes, gap), lanes.lane(slopes, gap + 1)
-    return root(falling, POINTS[gap], POINTS[gap + 1], -left, -right)
+class _Queue(NamedTuple):
+    """Equations that wait to be solved sixteen at a time. Each array has an entry for each."""
+
+    cell: Ints
+    polynomial: Floats
+    low: Floats
+    high: Floats
+    t: Floats  # a first guess, then the solution
+    height: Floats  # the polynomial's value there
+    bend: Floats  # and its second derivative
+    columns: Floats  # room to transpose sixteen polynomials
+
+
+def _queue(size: int) -> _Queue:
+    polynomials, columns = steps.new_table(1, size + WIDTH)[0], steps.new_table(1, WIDTH)[0]
+    low, high, t, height, bend = np.empty((5, size + WIDTH))
+    return _Queue(np.empty(size, np.int64), polynomials, low, high, t, height, bend, columns)
 
 
 @step
-def _first_rise(p: Lanes) -> float:
-    """The first t at which a polynomial is above zero, or 2 if it never is."""
-    points = lanes.load(POINTS, 0)
-    values = lanes.values_at(p, points)
-    point = lanes.first_bit(lanes.above(values, 0.0))
-    if point == 0:
-        return -1.0
-    slopes = lanes.values_at(lanes.derivative(p), points)
-    rising = lanes.above(slopes, 0.0)
-    # A peak between two points may be above zero although neither of them is.
-    peaks = rising & ~(rising >> 1) & ((1 << min(point - 1, GAPS)) - 1)
-    gap = point - 1
-    end, height = POINTS[min(point, GAPS)], lanes.lane(values, min(point, GAPS))
-    while peaks:
-        t = _peak(p, slopes, lanes.first_bit(peaks))
-        if lanes.value_at(p, t) > 0:
-            gap, end, height = lanes.first_bit(peaks), t, lanes.value_at(p, t)
-            break
-        peaks &= peaks - 1
-    return root(p, POINTS[gap], end, lanes.lane(values, gap), height) if gap < GAPS else 2.0
+def _solve(queue: _Queue, count: int, peaks: bool) -> None:
+    for spare in range(count, -(-count // WIDTH) * WIDTH):
+        lanes.store(queue.polynomial, spare * WIDTH, 0.0)
+        queue.low[spare] = queue.high[spare] = queue.t[spare] = 0.0
+    for at in range(0, count, WIDTH):
+        steps.transpose(queue.polynomial[at:], queue.columns)
+        low, high = lanes.load(queue.low, at), lanes.load(queue.high, at)
+        t = steps.roots(queue.columns, peaks, low, high, lanes.load(queue.t, at))
+        height, _, bend = steps.horner(queue.columns, t)
+        lanes.store(queue.t, at, t)
+        lanes.store(queue.height, at, height)
+        lanes.store(queue.bend, at, bend)
 
 
 @step
-def _limit(surface: Surface, terms: Ints, level: float, start: int, stop: int, way: int) -> float:
-    """Walk from one cell to another, to the first theta at which the likelihood passes a level."""
-    for cell in range(start, stop + way, way):
-        p = gather(surface.polynomials, cell, terms) - lanes.quadratic(level, 0.0, 0.0)
-        t = _first_rise(p if way > 0 else lanes.mirrored(p)) * way
-        if abs(t) <= 1:
-            return float(((1 - t) * surface.edges[cell] + (1 + t) * surface.edges[cell + 1]) / 2)
-    return np.nan
+def _list_peaks(
+    surface: Surface,
+    terms: Ints,
+    mean: float,
+    precision: float,
+    work: Floats,
+    floor: float,
+    peaks: _Queue,
+    count: int,
+) -> int:
+    """Queue, from left to right, an examinee's peaks that may be above the floor."""
+    cells = len(surface.polynomials)
+    rose_into = -1  # the cell whose left-hand neighbour ended on a rise
+    for strip in range(len(surface.survey.edges)):
+        candidates = steps.cells_above(work, strip, floor)
+        while candidates:
+            cell = strip * GAPS + lanes.first_bit(candidates)
+            candidates &= candidates - 1
+            if cell >= cells:
+                break
+            low, high = surface.edges[cell], surface.edges[cell + 1]
+            half, offset = (high - low) / 2, (high + low) / 2 - mean
+            prior = lanes.quadratic(offset * offset, 2 * offset * half, half * half)
+            p = steps.gather(surface.polynomials, cell, terms) - 0.5 * precision * prior
+            slopes = lanes.values_at(lanes.derivative(p), lanes.load(POINTS, 0))
+            rising = lanes.above(slopes, 0.0)
+
+            # Bit 0 is the cell's left edge, bits 1 to 15 its gaps, bit 16 its right edge.
+            places = (rising & ~(rising >> 1) & ALL_GAPS) << 1 | (cell == rose_into) & ~rising
+            if cell == 0:
+                places |= lanes.lane(slopes, 0) < LEVEL
+            if cell == cells - 1:
+                places |= (lanes.lane(slopes, GAPS) > -LEVEL) << WIDTH
+            rose_into = cell + 1 if rising >> GAPS else -1
+            while places:
+                left, right = (
+                    max(lanes.first_bit(places) - 1, 0),
+                    min(lanes.first_bit(places), GAPS),
+                )
+                places &= places - 1
+                lanes.store(peaks.polynomial, count * WIDTH, p)
+                peaks.cell[count], peaks.t[count] = cell, (POINTS[left] + POINTS[right]) / 2
+                peaks.low[count], peaks.high[count] = POINTS[left], POINTS[right]
+                count += 1
+    return count
+
+
+@step
+def _list_limit(
+    surface: Surface,
+    terms: Ints,
+    work: Floats,
+    level: float,
+    peaks: _Queue,
+    peak: int,
+    way: int,
+    limits: _Queue,
+    at: int,
+) -> None:
+    """Queue the crossing of a level, to the left (`way` -1) or right of the outermost peak."""
+    home = cell = peaks.cell[peak]
+    last = len(surface.polynomials) - 1 if way > 0 else 0
+    while cell != last and steps.edge_height(work, cell + (way > 0)) > level:
+        cell += way
+    p = steps.gather(surface.polynomials, cell, terms) - lanes.quadratic(level, 0.0, 0.0)
+    lanes.store(limits.polynomial, at * WIDTH, p * -way)
+    inner = peaks.t[peak] if cell == home else -way
+    if steps.edge_height(work, cell + (way > 0)) > level:
+        inner = way  # it is still above the level where the range ends
+    limits.cell[at], limits.low[at], limits.high[at] = cell, min(inner, way), max(inner, way)
+    # Start where a parabola through the peak would cross.
+    reach = np.sqrt(2 * (level - peaks.height[peak]) / peaks.bend[peak])
+    guess = steps.theta_at(surface.edges, home, peaks.t[peak] + way * reach)
+    low, high = surface.edges[cell], surface.edges[cell + 1]
+    limits.t[at] = (2 * guess - low - high) / (high - low)
 
 
 @kernel
 def _climb(
     starts: Ints,
-    all_terms: Ints,
+    terms: Ints,
     surface: Surface,
     means: Floats,
     sds: Floats,
     drop: float,
     work: Floats,
+    floors: Floats,
+    firsts: Ints,
+    peaks: _Queue,
+    limits: _Queue,
     out: Floats,
 ) -> None:
-    cells, strips = len(surface.polynomials), len(surface.survey.edges)
-    for row in range(len(starts) - 1):
-        terms = all_terms[starts[row] : starts[row + 1]]
-        if len(terms) == 0:
-            out[:, row] = np.nan
-            continue
-        mean, precision = own(means, row), 1 / own(sds, row) ** 2
-        floor = scan(surface.survey, terms, mean, precision, work)
-        floor -= 100 * LEVEL * (1 - floor)
+    edges = surface.edges
+    for start in range(0, len(starts) - 1, WIDTH):
+        size = min(WIDTH, len(starts) - 1 - start)
+        for member, row in enumerate(range(start, start + size)):
+            mean, precision = steps.own(means, row), 1 / steps.own(sds, row) ** 2
+            own = terms[starts[row] : starts[row + 1]]
+            best = steps.scan(surface.survey, own, mean, precision, work[member])
+            floors[member] = best - drop - 100 * LEVEL * (1 - best) if len(own) else np.inf
+        firsts[0] = 0
+        for member, row in enumerate(range(start, start + size)):
+            mean, precision = steps.own(means, row), 1 / steps.own(sds, row) ** 2
+            own = terms[starts[row] : starts[row + 1]]
+            firsts[member + 1] = _list_peaks(
+                surface, own, mean, precision, work[member], floors[member], peaks, firsts[member]
+            )
+        _solve(peaks, firsts[size], True)
 
-        best, rank, theta, curvature = -np.inf, -np.inf, np.nan, np.nan
-        rose_into = -1  # the cell whose left-hand neighbour ended on a rise
-        for strip in range(strips):
-            candidates = cells_above(work, strip, floor)
-            while candidates:
-                cell = strip * GAPS + lanes.first_bit(candidates)
-                candidates &= candidates - 1
-                if cell >= cells:
-                    break
-                low, high = surface.edges[cell], surface.edges[cell + 1]
-                half, offset = (high - low) / 2, (high + low) / 2 - mean
-                prior = lanes.quadratic(offset * offset, 2 * offset * half, half * half)
-                p = gather(surface.polynomials, cell, terms) - 0.5 * precision * prior
-                slopes = lanes.values_at(lanes.derivative(p), lanes.load(POINTS, 0))
-                rising = lanes.above(slopes, 0.0)
+        queued = 0
+        for member, row in enumerate(range(start, start + size)):
+            out[0, row] = out[1, row] = out[2, row] = out[3, row] = np.nan
+            rank, level = -np.inf, np.inf
+            for peak in range(firsts[member], firsts[member + 1]):
+                cell, height = peaks.cell[peak], peaks.height[peak]
+                theta = steps.theta_at(edges, cell, peaks.t[peak])
+                bonus = LEVEL * ((theta <= edges[0]) | (theta >= edges[-1]))
+                if height + bonus > rank:
+                    rank, level, out[0, row] = height + bonus, height - drop, theta
+                    out[1, row] = -4 * peaks.bend[peak] / (edges[cell + 1] - edges[cell]) ** 2
+            if drop > 0 and level < np.inf:
+                for way in range(-1, 2, 2):
+                    peak = firsts[member] if way < 0 else firsts[member + 1] - 1
+                    while peaks.height[peak] < level:
+                        peak -= way
+                    own = terms[starts[row] : starts[row + 1]]
+                    _list_limit(surface, own, work[member], level, peaks, peak, way, limits, queued)
+                    queued += 1
+        _solve(limits, queued, False)
 
-                # Bit 0 is the cell's left edge, bits 1 to 15 its gaps, bit 16 its right edge.
-                peaks = (rising & ~(rising >> 1) & ALL_GAPS) << 1
-                if cell == 0:
-                    peaks |= lanes.lane(slopes, 0) < LEVEL
-                elif cell == rose_into:
-                    peaks |= ~rising & 1
-                if cell == cells - 1:
-                    peaks |= (lanes.lane(slopes, GAPS) > -LEVEL) << WIDTH
-                rose_into = cell + 1 if rising >> GAPS else -1
-
-                while peaks:
-                    place = lanes.first_bit(peaks)
-                    peaks &= peaks - 1
-                    t = -1.0 if place == 0 else 1.0
-                    if 0 < place < WIDTH:
-                        t = _peak(p, slopes, place - 1)
-                    height = lanes.value_at(p, t)
-                    at_end = (place == 0 and cell == 0) or place == WIDTH
-                    if height + LEVEL * at_end > rank:
-                        best, rank = height, height + LEVEL * at_end
-                        theta = ((1 - t) * low + (1 + t) * high) / 2
-                        bend = lanes.value_at(lanes.derivative(lanes.derivative(p)), t)
-                        curvature = -bend / (half * half)
-        out[0, row], out[1, row] = theta, curvature
-
-        if drop > 0:
-            first, last = span_above(work, strips, best - drop)
-            last = min(last, cells - 1)
-            for side in range(2):
-                start, stop, way = (first, last, 1) if side == 0 else (last, first, -1)
-                limit = _limit(surface, terms, best - drop, start, stop, way)
-                out[2 + side, row] = theta if np.isnan(limit) else limit
+        at = 0
+        for row in range(start, start + size):
+            if at < queued and not np.isnan(out[0, row]):
+                out[2, row] = steps.theta_at(edges, limits.cell[at], limits.t[at])
+                out[3, row] = steps.theta_at(edges, limits.cell[at + 1], limits.t[at + 1])
+                at += 2
 
 
 def climb(surface: Surface, patterns: Terms, prior: Normal, drop: float) -> Floats:
@@ -159,7 +207,11 @@ def climb(surface: Surface, patterns: Terms, prior: Normal, drop: float) -> Floa
     `drop` of the maximum: the likelihood-ratio interval. A value on the first or last edge
     lies there or beyond.
     """
-    out = np.empty((4, len(patterns.starts) - 1))
-    work = scan_space(surface.survey)
-    _climb(*patterns, surface, prior.mean, prior.sd, drop, work, out)
+    count = len(patterns.starts) - 1
+    out, batch = np.empty((4, count)), min(count, WIDTH)
+    most_peaks = batch * (len(surface.polynomials) * WIDTH // 2 + 4)
+    work, floors = steps.scan_space(surface.survey, batch), np.empty(batch)
+    firsts = np.empty(batch + 1, np.int64)
+    peaks, limits = _queue(most_peaks), _queue(2 * batch)
+    _climb(*patterns, surface, prior.mean, prior.sd, drop, work, floors, firsts, peaks, limits, out)
     return out

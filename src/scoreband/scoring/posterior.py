@@ -1,6 +1,7 @@
 """The posterior's mean (EAP; Bock and Mislevy, 1982), SD and equal-tailed interval."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -9,10 +10,19 @@ from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.populations import Normal
 from scoreband.scoring import lanes
 from scoreband.scoring.compiled import kernel, step
-from scoreband.scoring.lanes import WIDTH
+from scoreband.scoring.lanes import WIDTH, Lanes
 from scoreband.scoring.patterns import Terms
 from scoreband.scoring.quadrature import Nodes, Spread
-from scoreband.scoring.steps import gather, new_table, own, root, scan, scan_space, span_above
+from scoreband.scoring.steps import (
+    gather,
+    new_table,
+    own,
+    roots,
+    scan,
+    scan_space,
+    span_above,
+    transpose,
+)
 
 
 def _distribution_filter() -> Floats:
@@ -34,76 +44,125 @@ def _distribution_filter() -> Floats:
 _FILTER = _distribution_filter()
 
 
+class _Batch(NamedTuple):
+    """Working space for a few examinees.
+
+    Each stage is done for all of them before the next. One examinee's steps wait for each
+    other, but the processor can overlap those of neighbours.
+    """
+
+    spans: Ints  # each one's first cell that matters, and how many do
+    weights: Floats  # a table with a row for each cell, after one of zeros and before one more
+    curves: Floats  # `_curve_near` each one's two quantiles, and room to transpose them
+
+
 @step
-def _quantile(totals: Floats, cells: int, target: float) -> float:
-    """Where the running total (stored from the second cell on) reaches `target`, in steps."""
-    node = 0
+def _moments(
+    nodes: Nodes, terms: Ints, mean: float, precision: float, span: Ints, weights: Floats
+) -> tuple[float, float]:
+    """The posterior mean, less the prior's, and the SD. Leaves the weights in place."""
+    first, cells = span[0], span[1]
+    peak = lanes.repeat(-np.inf)
+    for cell in range(cells):
+        distance = lanes.load(nodes.thetas, (first + cell) * WIDTH) - mean
+        height = gather(nodes.heights, first + cell, terms) - 0.5 * precision * distance * distance
+        lanes.store(weights, (cell + 1) * WIDTH, height)
+        peak = lanes.maximum(height, peak)
+    top = lanes.highest(peak)
+    mass = moment = square = lanes.repeat(0.0)
+    for cell in range(cells):
+        distance = lanes.load(nodes.thetas, (first + cell) * WIDTH) - mean
+        weight = lanes.exp(lanes.load(weights, (cell + 1) * WIDTH) - top)
+        lanes.store(weights, (cell + 1) * WIDTH, weight)
+        mass += weight
+        moment += weight * distance
+        square += weight * distance * distance
+    share = 1 / lanes.total(mass)
+    shift = lanes.total(moment) * share
+    return shift, np.sqrt(max(lanes.total(square) * share - shift * shift, 0.0))
+
+
+@step
+def _accumulate(weights: Floats, cells: int) -> None:
+    so_far = lanes.repeat(0.0)
     for cell in range(1, cells + 1):
-        node += lanes.count_bits(lanes.above(target, lanes.load(totals, cell * WIDTH)))
-    taps = totals[node + WIDTH // 2 :]
-    even = odd = lanes.repeat(0.0)
+        totals = lanes.running_total(lanes.load(weights, cell * WIDTH))
+        lanes.store(weights, cell * WIDTH, totals + so_far)
+        so_far += lanes.lane(totals, WIDTH - 1)
+    lanes.store(weights, (cells + 1) * WIDTH, so_far)
+
+
+@step
+def _curve_near(totals: Floats, node: int, target: float) -> Lanes:
+    """The distribution function less `target`, as a polynomial in steps from a node."""
+    even, odd = lanes.quadratic(-target, 0.0, 0.0), lanes.repeat(0.0)
     for tap in range(0, WIDTH, 2):
-        even += (taps[tap] - target) * lanes.load(_FILTER, tap * WIDTH)
-        odd += (taps[tap + 1] - target) * lanes.load(_FILTER, (tap + 1) * WIDTH)
-    p = even + odd
-    centre, slope = lanes.lane(p, 0), lanes.lane(p, 1)
-    return node + root(p, -1.0, 1.0, centre - slope, centre + slope)
+        at = np.uint64(node + WIDTH // 2 + tap)
+        even += totals.flat[at] * lanes.load(_FILTER, tap * WIDTH)
+        odd += totals.flat[at + np.uint64(1)] * lanes.load(_FILTER, (tap + 1) * WIDTH)
+    return even + odd
+
+
+@step
+def _quantiles(
+    nodes: Nodes, tail: float, batch: _Batch, start: int, size: int, out: Floats
+) -> None:
+    spacing = nodes.thetas[0, 1] - nodes.thetas[0, 0]
+    for member in range(size):
+        _accumulate(batch.weights[member], batch.spans[member, 1])
+    for member in range(size):
+        totals, first, cells = batch.weights[member], batch.spans[member, 0], batch.spans[member, 1]
+        whole = totals[cells + 1, 0]
+        lower, upper, low, high = tail * whole, (1 - tail) * whole, 0, 0
+        for cell in range(1, cells + 1):
+            low += lanes.count_bits(lanes.above(lower, lanes.load(totals, cell * WIDTH)))
+            high += lanes.count_bits(lanes.above(upper, lanes.load(totals, cell * WIDTH)))
+        lanes.store(batch.curves[0], member * WIDTH, _curve_near(totals, low, lower))
+        lanes.store(batch.curves[1], member * WIDTH, _curve_near(totals, high, upper))
+        out[2, start + member] = nodes.thetas[first, 0] + spacing * low
+        out[3, start + member] = nodes.thetas[first, 0] + spacing * high
+    for side in range(2):
+        transpose(batch.curves[side], batch.curves[2])
+        reach = lanes.choose((1 << size) - 1, 1.0, 0.0)
+        steps = roots(batch.curves[2], False, 0.0 - reach, reach, lanes.repeat(0.0))
+        for member in range(size):
+            out[2 + side, start + member] += spacing * lanes.lane(steps, member)
 
 
 @kernel
 def _integrate(
     starts: Ints,
-    all_terms: Ints,
+    terms: Ints,
     nodes: Nodes,
     means: Floats,
     sds: Floats,
     tail: float,
     work: Floats,
-    weights: Floats,
+    batch: _Batch,
     out: Floats,
     beyond: Flags,
 ) -> None:
-    cells = len(nodes.thetas)
+    cells, count = len(nodes.thetas), len(starts) - 1
     negligible = 25.0 if tail == 0 else max(25.0, 15.0 - np.log(tail))
-    for row in range(len(starts) - 1):
-        terms = all_terms[starts[row] : starts[row + 1]]
-        mean, precision = own(means, row), 1 / own(sds, row) ** 2
-        best = scan(nodes.survey, terms, mean, precision, work)
-        first, last = span_above(work, len(nodes.survey.edges), best - negligible)
-        beyond[row] = first == 0 or last > cells
-        first, stop = max(first - 1, 0), min(last, cells)
-
-        peak = lanes.repeat(-np.inf)
-        for cell in range(first, stop):
-            distance = lanes.load(nodes.thetas, cell * WIDTH) - mean
-            height = gather(nodes.heights, cell, terms) - 0.5 * precision * distance * distance
-            lanes.store(weights, (cell - first + 1) * WIDTH, height)
-            peak = lanes.maximum(height, peak)
-        top = lanes.highest(peak)
-
-        mass = moment = square = lanes.repeat(0.0)
-        for cell in range(first, stop):
-            distance = lanes.load(nodes.thetas, cell * WIDTH) - mean
-            weight = lanes.exp(lanes.load(weights, (cell - first + 1) * WIDTH) - top)
-            lanes.store(weights, (cell - first + 1) * WIDTH, weight)
-            mass += weight
-            moment += weight * distance
-            square += weight * distance * distance
-        whole = lanes.total(mass)
-        shift = lanes.total(moment) / whole
-        out[0, row] = mean + shift
-        out[1, row] = np.sqrt(max(lanes.total(square) / whole - shift * shift, 0.0))
-
-        if tail > 0 and stop > first:
-            so_far = 0.0
-            for cell in range(1, stop - first + 1):
-                totals = lanes.running_total(lanes.load(weights, cell * WIDTH))
-                lanes.store(weights, cell * WIDTH, totals + so_far)
-                so_far += lanes.lane(totals, WIDTH - 1)
-            lanes.store(weights, (stop - first + 1) * WIDTH, so_far)
-            origin, spacing = nodes.thetas[first, 0], nodes.thetas[0, 1] - nodes.thetas[0, 0]
-            out[2, row] = origin + spacing * _quantile(weights, stop - first, tail * whole)
-            out[3, row] = origin + spacing * _quantile(weights, stop - first, (1 - tail) * whole)
+    for start in range(0, count, WIDTH):
+        size = min(WIDTH, count - start)
+        for row in range(start, start + size):
+            mean, precision = own(means, row), 1 / own(sds, row) ** 2
+            best = scan(nodes.survey, terms[starts[row] : starts[row + 1]], mean, precision, work)
+            first, last = span_above(work, len(nodes.survey.edges), best - negligible)
+            beyond[row] = (first == 0) | (last > cells)
+            first = min(max(first - 1, 0), cells - 1)
+            batch.spans[row - start, 0] = first
+            batch.spans[row - start, 1] = max(min(last, cells) - first, 1)
+        for row in range(start, start + size):
+            mean, precision = own(means, row), 1 / own(sds, row) ** 2
+            span, weights = batch.spans[row - start], batch.weights[row - start]
+            shift, sd = _moments(
+                nodes, terms[starts[row] : starts[row + 1]], mean, precision, span, weights
+            )
+            out[0, row], out[1, row] = mean + shift, sd
+        if tail > 0:
+            _quantiles(nodes, tail, batch, start, size, out)
 
 
 def integrate(nodes: Nodes, patterns: Terms, prior: Normal, tail: float) -> tuple[Floats, Flags]:
@@ -113,10 +172,11 @@ def integrate(nodes: Nodes, patterns: Terms, prior: Normal, tail: float) -> tupl
     """
     count = len(patterns.starts) - 1
     out, beyond = np.empty((4, count)), np.empty(count, np.bool_)
-    work = scan_space(nodes.survey)
-    weights = new_table(1, len(nodes.thetas) + 2).ravel()
-    weights[:WIDTH] = 0
-    _integrate(*patterns, nodes, prior.mean, prior.sd, tail, work, weights, out, beyond)
+    weights, curves = new_table(WIDTH, len(nodes.thetas) + 2), new_table(3, WIDTH)
+    weights[:, 0], curves[:] = 0, 0
+    batch = _Batch(np.empty((WIDTH, 2), np.int64), weights, curves)
+    work = scan_space(nodes.survey)[0]
+    _integrate(*patterns, nodes, prior.mean, prior.sd, tail, work, batch, out, beyond)
     return out, beyond
 
 

@@ -14,7 +14,7 @@ from scoreband.scoring.compiled import step
 from scoreband.scoring.lanes import WIDTH, Lanes
 
 GAPS = WIDTH - 1  # cells between sixteen edges
-ALL_GAPS = (1 << GAPS) - 1
+ALL_GAPS, ALL_LANES = (1 << GAPS) - 1, (1 << WIDTH) - 1
 POINTS = np.linspace(-1.0, 1.0, WIDTH)  # where a cell's polynomials are searched
 
 
@@ -44,9 +44,9 @@ def survey_of(edges: Floats, heights: Floats, curvature: Floats) -> Survey:
     return Survey(table, edges[layout], sag[layout])
 
 
-def scan_space(survey: Survey) -> Floats:
-    """The `work` array of `scan`."""
-    return new_table(2, len(survey.edges)).reshape(2, -1)
+def scan_space(survey: Survey, examinees: int = 1) -> Floats:
+    """A `work` array of `scan` for each examinee."""
+    return new_table(2 * examinees, len(survey.edges)).reshape(examinees, 2, -1)
 
 
 @step
@@ -117,25 +117,54 @@ def span_above(work: Floats, strips: int, level: float) -> tuple[int, int]:
 
 
 @step
-def newton(
-    t: float, value: float, slope: float, low: float, high: float
-) -> tuple[float, float, float, bool]:
-    """One bracketed step towards the zero of a rising function: t, its bracket, and done."""
-    low, high = (t, high) if value < 0 else (low, t)
-    change = value / slope
-    if low <= t - change <= high:
-        return t - change, low, high, abs(change) < 1e-7
-    return 0.5 * (low + high), low, high, high - low < 1e-12
+def edge_height(work: Floats, edge: int) -> float:
+    """After `scan`: the value at an edge."""
+    return float(work[0, edge + max(edge - 1, 0) // GAPS])
 
 
 @step
-def root(p: Lanes, low: float, high: float, below: float, beyond: float) -> float:
-    """Where a polynomial rises through zero, given (roughly) its values at two ends."""
-    slope = lanes.derivative(p)
-    share = below / (below - beyond)
-    t = low + (high - low) * (share if 0.0 <= share <= 1.0 else 0.5)
+def transpose(polynomials: Floats, columns: Floats) -> None:
+    """Turn sixteen polynomials so that each has a lane, and each power a row of `columns`."""
+    for power in range(WIDTH):
+        lanes.store(columns, power * WIDTH, lanes.column(polynomials, power))
+
+
+@step
+def horner(columns: Floats, t: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Value, first and second derivative of sixteen polynomials, each at its own t."""
+    value = first = second = lanes.repeat(0.0)
+    for power in range(GAPS, -1, -1):
+        second = second * t + first
+        first = first * t + value
+        value = value * t + lanes.load(columns, power * WIDTH)
+    return value, first, 2.0 * second
+
+
+@step
+def roots(columns: Floats, peaks: bool, low: Lanes, high: Lanes, t: Lanes) -> Lanes:
+    """Where each of sixteen polynomials rises through zero, or else peaks, in its bracket.
+
+    Newton's method from `t`, with bisection where a step would leave the bracket. A lane stops
+    when it has converged, so its result does not depend on the others.
+    """
+    t = lanes.minimum(lanes.maximum(t, low), high)
+    moving = lanes.above(high, low)
     for _ in range(100):
-        t, low, high, done = newton(t, lanes.value_at(p, t), lanes.value_at(slope, t), low, high)
-        if done:
+        value, slope, bend = horner(columns, t)
+        if peaks:
+            value, slope = 0.0 - slope, 0.0 - bend
+        short = lanes.above(0.0, value)
+        low, high = lanes.choose(short, t, low), lanes.choose(short, high, t)
+        change = value / slope
+        inside = lanes.above(t - change, low - 1e-13) & lanes.above(high + 1e-13, t - change)
+        t = lanes.choose(moving, lanes.choose(inside, t - change, 0.5 * (low + high)), t)
+        moving &= ~(inside & lanes.above(1e-14, change * change)) & lanes.above(high - low, 1e-12)
+        if not moving:
             break
     return t
+
+
+@step
+def theta_at(edges: Floats, cell: int, t: float) -> float:
+    """Exactly an edge where t is -1 or 1."""
+    return float(((1 - t) * edges[cell] + (1 + t) * edges[cell + 1]) / 2)

@@ -17,13 +17,14 @@ from scoreband.scoring.modal import Surface
 from scoreband.scoring.patterns import Terms
 from scoreband.scoring.steps import (
     ALL_GAPS,
+    ALL_LANES,
     GAPS,
     POINTS,
     gather,
     gather_items,
-    newton,
     scan,
     scan_space,
+    theta_at,
 )
 
 _GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(WIDTH)
@@ -61,21 +62,18 @@ def _pull(weight: Weight, cell: int, information: Lanes, j: Lanes) -> Lanes:
 
 
 @step
-def _polish(score: Lanes, information: Lanes, j: Lanes, gap: int, sides: Lanes) -> float:
-    low, high = POINTS[gap], POINTS[gap + 1]
-    left, right = lanes.lane(sides, gap), lanes.lane(sides, gap + 1)
-    t = low + (high - low) * left / (left - right)
-    for _ in range(100):
-        i = lanes.value_at(information, t)
-        pull = 0.5 * lanes.value_at(j, t) / i
-        change = 0.5 * lanes.value_at(lanes.derivative(j), t)
-        change -= pull * lanes.value_at(lanes.derivative(information), t)
-        value = lanes.value_at(score, t) + pull
-        slope = lanes.value_at(lanes.derivative(score), t) + change / i
-        t, low, high, done = newton(t, -value, -slope, low, high)
-        if done:
-            break
-    return float(t)
+def _polish(score: Lanes, information: Lanes, j: Lanes, gap: int) -> float:
+    """Narrow a gap fifteenfold three times; then a straight line is right to nine digits."""
+    low, width, left, right = POINTS[gap], 2 / GAPS, 0.0, 0.0
+    for _ in range(3):
+        t = low + 0.5 * width * (1.0 + lanes.load(POINTS, 0))
+        pull = 0.5 * lanes.values_at(j, t) / lanes.values_at(information, t)
+        sides = lanes.values_at(score, t) + pull
+        gap = min(lanes.first_bit(~lanes.above(sides, 0.0) >> 1), GAPS - 1)
+        left, right = lanes.lane(sides, gap), lanes.lane(sides, gap + 1)
+        low, width = lanes.lane(t, gap), width / GAPS
+    share = left / (left - right)
+    return float(low + width * (min(share, 1.0) if share > 0 else 0.0))
 
 
 @step
@@ -125,7 +123,7 @@ def _solve(
         best = scan(surface.survey, terms, 0.0, 0.0, work)
         anchor = 0
         for strip in range(strips):
-            bits = ~lanes.above(best, lanes.load(work, strip * WIDTH)) & 0xFFFF
+            bits = ~lanes.above(best, lanes.load(work, strip * WIDTH)) & ALL_LANES
             anchor = min(strip * GAPS + lanes.first_bit(bits), cells) if bits else anchor
 
         count, rose_into, faint = 0, 0, False
@@ -155,14 +153,14 @@ def _solve(
                 rising = lanes.above(sides, 0.0)
                 # Bit 0 is the cell's left edge, bits 1 to 15 its gaps, bit 16 its right edge.
                 peaks = ((rising << 1) | (cell == rose_into)) & ~rising
-                peaks &= (2 << WIDTH) - 1 if cell == cells - 1 else (1 << WIDTH) - 1
+                peaks &= (2 << WIDTH) - 1 if cell == cells - 1 else ALL_LANES
                 rose_into = cell + 1 if rising >> GAPS else -1
                 while peaks:
                     place = lanes.first_bit(peaks)
                     peaks &= peaks - 1
                     t = -1.0 if place == 0 else 1.0
                     if 0 < place < WIDTH:
-                        t = _polish(score, information, j, place - 1, sides)
+                        t = _polish(score, information, j, place - 1)
                     roots[count, 0], roots[count, 1] = cell, t
                     roots[count, 2] = -lanes.value_at(lanes.derivative(score), t) / half
                     count += 1
@@ -173,7 +171,7 @@ def _solve(
             faint |= faint_between
         if count:
             cell, t = int(roots[choice, 0]), roots[choice, 1]
-            out[0, row] = ((1 - t) * surface.edges[cell] + (1 + t) * surface.edges[cell + 1]) / 2
+            out[0, row] = theta_at(surface.edges, cell, t)
             out[1, row] = roots[choice, 2]
         doubtful[row] = faint or count == 0
 
@@ -182,7 +180,7 @@ def solve(surface: Surface, weight: Weight, patterns: Terms) -> tuple[Floats, Fl
     """Rows of theta and of the log-likelihood's curvature there; and who needs finer tables."""
     count = len(patterns.starts) - 1
     out, doubtful = np.empty((4, count)), np.empty(count, np.bool_)
-    work = scan_space(surface.survey)
+    work = scan_space(surface.survey)[0]
     roots = np.empty((len(surface.polynomials) * WIDTH, 3))
     _solve(*patterns, surface, weight, work, roots, out, doubtful)
     return out, doubtful

@@ -6,7 +6,7 @@ the higher one; `bands` puts them in order.
 
 import numpy as np
 
-from scoreband.intervals.raw import Limits, lord_factor, z_value
+from scoreband.bands.raw import Limits, lord_factor, z_value
 from scoreband.models.arrays import Floats
 from scoreband.models.raw_scores import BinomialTest, RawScoreModel, conditional_moments
 from scoreband.scales.conversion import Conversion
