@@ -11,7 +11,7 @@ from scoreband.io.conversions import RAW_HEADERS
 from scoreband.io.delimited import ROW_NAMES, Expect
 from scoreband.io.sheet import Sheet, listing
 from scoreband.io.sources import load
-from scoreband.models.arrays import Flags, Floats, Ints, members, offsets_of
+from scoreband.models.arrays import Flags, Floats, Ints, offsets_of
 
 ITEM_HEADERS = ("item", "item id", "item name")
 RESPONSE_HEADERS = ("response", "resp")
@@ -84,18 +84,19 @@ class Examinees:
         position = sheet.find("position")
         if not len(ids):
             return np.zeros(1, np.int64)
-        heads = np.append(0, (ids[1:] != ids[:-1]).arg_true().to_numpy().astype(np.int64) + 1)
-        starts = np.append(heads, len(ids))
-        owners = ids.gather(heads)
-        if owners.n_unique() < len(owners):
-            # Number each run by its examinee's first run, and bring equal numbers together.
-            first = pl.col("run").first().over("id").alias("first")
-            runs = pl.DataFrame({"id": owners}).with_row_index("run").with_columns(first)
-            ordered = runs.select("run", "first").sort("first", maintain_order=True)
-            self.order = members(starts, ordered["run"].to_numpy())
-            sizes = np.bincount(runs["first"].to_numpy(), np.diff(starts)).astype(np.int64)
-            starts = offsets_of(sizes[sizes > 0])
-        if position in self.free and position:
+        changes = ids[1:] != ids[:-1]
+        people = ids.filter(pl.Series([True]).append(changes)).unique(maintain_order=True)
+        if len(people) == changes.sum() + 1:  # each examinee's records are together
+            starts = np.concatenate([[0], changes.arg_true().to_numpy() + 1, [len(ids)]])
+        else:
+            numbers = ids.replace_strict(people, pl.int_range(len(people), eager=True)).to_numpy()
+            starts = offsets_of(np.bincount(numbers))
+            # A stable sort, several times faster than argsort's: the row is part of the key.
+            self.order = numbers << 32
+            self.order |= np.arange(len(ids))
+            self.order.sort()
+            self.order &= 2**32 - 1
+        if position and position in self.free:
             self._sort_by(position, starts)
         return starts
 

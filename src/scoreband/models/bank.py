@@ -22,7 +22,7 @@ T = TypeVar("T")
 class _Memo:
     """The few most recently used tables of one bank. Safe across threads; pickles empty."""
 
-    SIZE = 16
+    SIZE = 32
 
     def __init__(self) -> None:
         self._lock = threading.RLock()

@@ -32,18 +32,29 @@ class Terms(NamedTuple):
 class Blocks:
     """Neighbouring items of a fixed form, merged so that one look-up serves several.
 
-    A block's terms are the combinations of its items' responses, "not presented" included,
-    less the one in which none is presented. Blocks of one item are the bank's own terms.
+    A block's terms are the combinations of its items' responses. With `gaps`, "not presented"
+    is one more response, but the combination in which no item is presented has no term. Blocks
+    of one item are the bank's own terms.
     """
 
     top: Ints  # each item's highest category
     size: int  # the most combinations that a block may have
+    gaps: bool
+
+    @property
+    def key(self) -> tuple[int, bool]:
+        """What tells these blocks from others of the same items."""
+        return self.size, self.gaps
+
+    @property
+    def _states(self) -> Ints:
+        return self.top + 1 + self.gaps
 
     @cached_property
     def bounds(self) -> Ints:
         """Each block's first item, then the number of items."""
         bounds, combinations = [], np.inf
-        for item, states in enumerate((self.top + 2).tolist()):
+        for item, states in enumerate(self._states.tolist()):
             combinations *= states
             if combinations > self.size:
                 bounds.append(item)
@@ -57,12 +68,12 @@ class Blocks:
     @cached_property
     def offsets(self) -> Ints:
         """Each block's first term, then the number of terms."""
-        return offsets_of(np.multiply.reduceat(self.top + 2, self.bounds[:-1]) - 1)
+        return offsets_of(np.multiply.reduceat(self._states, self.bounds[:-1]) - self.gaps)
 
     @cached_property
     def strides(self) -> Ints:
         """What one step in each item's response adds to its block's term."""
-        runs = np.split(self.top + 2, self.bounds[1:-1])
+        runs = np.split(self._states, self.bounds[1:-1])
         return np.concatenate([np.cumprod(run) // run for run in runs])
 
     def _merge(self, rows: NDArray[Any], counts: Ints, out: NDArray[Any]) -> None:
@@ -70,11 +81,13 @@ class Blocks:
 
         def extend(sums: NDArray[Any], item: NDArray[Any]) -> NDArray[Any]:
             both = (item[:, :, None] + sums[:, None]).reshape(len(sums), -1, sums.shape[2])
-            return np.concatenate([sums, both], axis=1)
+            return np.concatenate([sums, both], axis=1) if self.gaps else both
 
         items, at = np.split(rows, np.cumsum(counts)[:-1], axis=1), 0
         for first, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True):
-            sums = reduce(extend, items[first:stop], np.zeros_like(rows[:, :1]))[:, 1:]
+            sums = reduce(extend, items[first:stop], np.zeros_like(rows[:, :1]))[
+                :, int(self.gaps) :
+            ]
             out[:, at : at + sums.shape[1]] = sums
             at += sums.shape[1]
 
@@ -90,7 +103,7 @@ class Blocks:
         """Merge a table that has a row for each item; `item_of` leads from terms to its rows."""
         if self.single:
             return table
-        merged = new_table(len(table), (2 ** np.diff(self.bounds) - 1).sum())
+        merged = new_table(len(table), self._item_rows.sum())
         self._merge(table, np.ones_like(self.top), merged)
         return merged
 
@@ -102,13 +115,19 @@ class Blocks:
         self._merge(values[None, :, None], self.top + 1, merged)
         return merged.ravel()
 
+    @property
+    def _item_rows(self) -> Ints:
+        """Each block's rows in an item table: one for each set of items that can be presented."""
+        lengths = np.diff(self.bounds)
+        return 2**lengths - 1 if self.gaps else np.ones_like(lengths)
+
     @cached_property
     def item_of(self) -> Ints:
-        lengths = np.diff(self.bounds)
-        place = np.arange(len(self.top)) - np.repeat(self.bounds[:-1], lengths)
-        presented = self.per_term(np.repeat(2**place, self.top + 1))
-        first_row = np.repeat(offsets_of(2**lengths - 1)[:-1], np.diff(self.offsets))
-        return np.asarray(first_row + presented - 1, np.int32)
+        rows = np.repeat(offsets_of(self._item_rows)[:-1], np.diff(self.offsets))
+        if self.gaps:
+            place = np.arange(len(self.top)) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+            rows += self.per_term(np.repeat(2**place, self.top + 1)) - 1
+        return rows.astype(np.int32)
 
     @cached_property
     def tallies(self) -> Ints:
@@ -128,14 +147,14 @@ class Blocks:
         else:
             starts = np.empty(len(chunk) + 1, np.int64)
             terms = np.empty(len(chunk) * (len(self.bounds) - 1), np.int32)
-            codes = np.ascontiguousarray(chunk)
-            _pack(codes, self.bounds, self.strides, self.offsets, starts, terms)
+            codes = np.require(chunk, requirements=["C", "W"])  # the one signature
+            _pack(codes, self.bounds, self.strides, self.offsets, int(self.gaps), starts, terms)
         return Terms(starts, terms[: starts[-1]])
 
 
 @kernel
 def _pack(
-    codes: Ints, bounds: Ints, strides: Ints, offsets: Ints, starts: Ints, terms: Ints
+    codes: Ints, bounds: Ints, strides: Ints, offsets: Ints, gaps: int, starts: Ints, terms: Ints
 ) -> None:
     count = np.uint64(0)
     starts[0] = 0
@@ -144,9 +163,9 @@ def _pack(
         for block in range(len(bounds) - 1):
             combination = 0
             for item in range(np.uint64(bounds[block]), np.uint64(bounds[block + 1])):
-                combination += (responses[item] + 1) * strides[item]
-            terms[count] = offsets[block] + combination - 1
-            count += np.uint64(combination > 0)
+                combination += (responses[item] + gaps) * strides[item]
+            terms[count] = offsets[block] + combination - gaps
+            count += np.uint64(combination >= gaps)
         starts[row + 1] = count
 
 

@@ -1,5 +1,6 @@
 """Score every examinee's response pattern, chunk by chunk, on all cores."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -7,21 +8,33 @@ import numpy as np
 from scoreband.models.arrays import Floats
 from scoreband.models.bank import OGIVE_D, Bank
 from scoreband.models.populations import Normal
-from scoreband.models.responses import Responses
+from scoreband.models.responses import Chunk, Records, Responses
 from scoreband.models.status import Status
 from scoreband.scoring import fit, owen, peaks, posterior
 from scoreband.scoring.compiled import run_all
 from scoreband.scoring.method import Estimates, Method, Scores
 from scoreband.scoring.patterns import Blocks, Terms
 from scoreband.scoring.peaks import Packer, Search
+from scoreband.scoring.piecewise import Reach
 from scoreband.scoring.quadrature import Spread
 from scoreband.scoring.tables import Tables
 
 
 def score_patterns(bank: Bank, responses: Responses, method: Method, threads: int | None) -> Scores:
     scores = Scores.empty(responses.count, method.fit)
-    if responses.count:
-        run_all(_Job(bank, responses, method, scores).run, responses.chunks(), threads)
+    if not responses.count:
+        return scores
+    longest = -(-responses.longest // 8) * 8  # rounded, so that similar jobs share tables
+    merging = responses.count if responses.wide else 0
+    spread = Spread.of(method.prior, longest, method.z)
+    reach = peaks.reach_of(bank, method.bounds, method.prior)
+
+    def run(rows: slice) -> None:
+        chunk = responses.fetch(rows)
+        gaps = isinstance(chunk, Records) or bool(chunk.min() < 0)
+        _Job(Tables(bank, longest, merging, gaps), method, spread, reach).run(chunk, rows, scores)
+
+    run_all(run, responses.chunks(), threads)
     return scores
 
 
@@ -31,25 +44,22 @@ def _slope_weights(bank: Bank) -> Floats:
     return bank.a if (metric == metric[0]).all() else bank.a * metric
 
 
+@dataclass(frozen=True)
 class _Job:
-    def __init__(self, bank: Bank, responses: Responses, method: Method, scores: Scores) -> None:
-        self.bank, self.responses, self.method, self.scores = bank, responses, method, scores
-        longest = -(-responses.longest // 8) * 8  # rounded, so that similar jobs share tables
-        self.tables = Tables(bank, longest, responses.count if responses.wide else 0)
-        self.spread = Spread.of(method.prior, longest, method.z)
-        self.reach = peaks.reach_of(bank, method.bounds, method.prior)
-        if method.estimator == "owen":
-            self.ogives = bank.memo("ogives", lambda: owen.ogives(bank))
+    tables: Tables
+    method: Method
+    spread: Spread
+    reach: Reach
 
-    def run(self, rows: slice) -> None:
-        chunk, used = self.responses.fetch(rows), []
+    def run(self, chunk: Chunk, rows: slice, scores: Scores) -> None:
+        used = []
 
         @cache
         def pack(blocks: Blocks) -> Terms:
             used.append(blocks)
             return blocks.pack(chunk)
 
-        out = Estimates._make(column[rows] for column in self.scores.estimates)
+        out = Estimates._make(column[rows] for column in scores.estimates)
         prior = self.method.prior.take(rows)
         self._estimate(pack, prior, out)
         self._bracket(pack, prior, out)
@@ -59,10 +69,10 @@ class _Job:
                 column.clip(low, high, out=column)
             out.status[(out.theta == low) | (out.theta == high)] = Status.AT_BOUND
         if self.method.fit:
-            self.scores.lz[rows] = fit.lz(self.tables, self.reach, pack, out.theta)
+            scores.lz[rows] = fit.lz(self.tables, self.reach, pack, out.theta)
 
-        n_items = self.scores.n_items[rows]
-        used[0].tally(pack(used[0]), n_items, self.scores.raw[rows])
+        n_items = scores.n_items[rows]
+        used[0].tally(pack(used[0]), n_items, scores.raw[rows])
         if not n_items.all():
             absent = n_items == 0
             for column in out[:4]:
@@ -73,11 +83,12 @@ class _Job:
         """Theta and its SE, and the interval where the same pass gives it."""
         method, tables = self.method, self.tables
         if method.estimator == "owen":
-            out.theta[:], out.se[:] = owen.follow(self.ogives, pack(tables.single), prior)
+            ogives = tables.bank.memo("ogives", lambda: owen.ogives(tables.bank))
+            out.theta[:], out.se[:] = owen.follow(ogives, pack(tables.single), prior)
         elif method.estimator == "weighted":
-            blocks, bank = tables.blocks(), self.bank
+            blocks, bank = tables.blocks(), tables.bank
             weights = bank.memo(
-                ("weights", blocks.size),
+                ("weights", blocks.key),
                 lambda: blocks.per_term(_slope_weights(bank)[bank.term_item] * bank.term_category),
             )
             starts, terms = pack(blocks)
@@ -96,7 +107,7 @@ class _Job:
         blocks, nodes = self.tables.nodes(self.spread)
         out, beyond = posterior.integrate(nodes, pack(blocks), prior, tail)
         if beyond.any():
-            rows, plain = np.flatnonzero(beyond), Tables(self.bank, self.tables.longest)
+            rows, plain = np.flatnonzero(beyond), Tables(self.tables.bank, self.tables.longest)
             out[:, rows] = posterior.integrate_widening(
                 lambda spread: plain.nodes(spread)[1],
                 self.spread.widened(),

@@ -12,8 +12,8 @@ from scoreband.scoring.quadrature import Grid, Nodes, Spread
 from scoreband.scoring.steps import Survey
 from scoreband.scoring.warm import Weight, weight_of
 
-_BLOCK_SIZES = (729, 256, 81, 36, 9)
-_MERGED_BYTES = 32 * 2**20
+_BLOCK_SIZES = {True: (729, 256, 81, 36, 9), False: (128, 32, 16, 8, 4)}  # by `gaps`
+_MERGED_BYTES = 48 * 2**20
 _EXAMINEES_PER_COMBINATION = 40  # fewer, and merging costs more time than it saves
 
 
@@ -26,29 +26,30 @@ class Tables:
     bank: Bank
     longest: int  # the most items that an examinee answers
     examinees: int = 0  # how many will use merged blocks
+    gaps: bool = True  # whether any of their items is not presented
 
     def blocks(self, cells: int = 0) -> Blocks:
         """The largest blocks that pay, for a table with this many cells."""
-        for size in _BLOCK_SIZES:
+        for size in _BLOCK_SIZES[self.gaps]:
             if size * _EXAMINEES_PER_COMBINATION <= self.examinees:
-                blocks = self._blocks(size)
+                blocks = self._blocks(size, self.gaps)
                 if blocks.offsets[-1] * cells * 128 <= _MERGED_BYTES:
                     return blocks
         return self.single
 
     @property
     def single(self) -> Blocks:
-        return self._blocks(0)
+        return self._blocks(0, True)
 
-    def _blocks(self, size: int) -> Blocks:
-        return self.bank.memo(("blocks", size), lambda: Blocks(self.bank.top, size))
+    def _blocks(self, size: int, gaps: bool) -> Blocks:
+        return self.bank.memo(("blocks", size, gaps), lambda: Blocks(self.bank.top, size, gaps))
 
     def nodes(self, rule: Spread | Grid) -> tuple[Blocks, Nodes]:
         likelihood = quadrature.item_likelihood(self.bank)
         nodes = self.bank.memo(rule, lambda: quadrature.nodes(self.bank, likelihood, rule))
         blocks = self.blocks(len(nodes.thetas))
         return blocks, self.bank.memo(
-            (rule, blocks.size),
+            (rule, blocks.key),
             lambda: Nodes(
                 _merged(nodes.survey, blocks), blocks.term_table(nodes.heights), nodes.thetas
             ),
@@ -61,7 +62,7 @@ class Tables:
     def surface(self, reach: Reach) -> tuple[Blocks, Surface]:
         blocks, piecewise = self._piecewise(reach)
         return blocks, self.bank.memo(
-            (reach, blocks.size, self.longest),
+            (reach, blocks.key, self.longest),
             lambda: Surface(
                 _merged(piecewise.survey(self.longest), blocks),
                 blocks.term_table(piecewise.log_likelihood),
@@ -73,7 +74,7 @@ class Tables:
         """A function of theta for each item, in the cells and blocks of `surface`."""
         blocks, piecewise = self._piecewise(reach)
         return self.bank.memo(
-            (reach, blocks.size, function), lambda: blocks.item_table(piecewise.tabulate(function))
+            (reach, blocks.key, function), lambda: blocks.item_table(piecewise.tabulate(function))
         )
 
     def weight(self, reach: Reach) -> Weight:
@@ -86,4 +87,4 @@ class Tables:
             merged = blocks.item_table(j)
             return weight_of(piecewise.edges, information, merged, blocks.item_of, bounds, faint)
 
-        return self.bank.memo((reach, blocks.size, "weight"), build)
+        return self.bank.memo((reach, blocks.key, "weight"), build)
