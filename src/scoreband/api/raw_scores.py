@@ -37,10 +37,10 @@ def run_intervals(data: object, options: Options) -> Any:
             ("omitted",), f"is for item responses, and column {column!r} has raw scores."
         )
         conversion, lowest = _conversion(options, bank, None), _lowest(options, bank)
-        scores = raw_scores.from_column(
-            people, column, lowest, conversion.top, inputs.coding_of(options)
-        )
-        _check_origin(options, bank, people, scores)
+        coding, ordered = inputs.coding_of(options), bool(bank and conversion.top > len(bank))
+        scores = raw_scores.from_column(people, column, lowest, conversion.top, coding, ordered)
+        if bank and ordered and options.lowest_category is None:
+            _check_origin(len(bank), people, scores)
     else:
         bank, conversion, scores = _summed(people, options, bank)
     scores[people.invalid] = raw_scores.ABSENT
@@ -132,6 +132,8 @@ def _summed(
         alike = read_bank({"item": names, "b": [0] * len(names)}, None, None, options.encoding)
         top, responses = alike.top, read_responses(people, alike, coding)[1]
     else:
+        if options.length or options.scale is not None:  # which confirms the count that is left
+            people.set_aside_words(people.free, coding.words)
         if len(people.free) < 2 and options.length != 1:
             raise InputError(
                 f"{people.sheet.source} has no column 'raw' and no item responses. Name the column "
@@ -143,16 +145,15 @@ def _summed(
     return bank, conversion, raw_scores.from_responses(people, responses, top)
 
 
-def _check_origin(options: Options, bank: Bank | None, people: Examinees, scores: Ints) -> None:
+def _check_origin(items: int, people: Examinees, scores: Ints) -> None:
     """Sums of ordered categories that are all at least the number of items are ambiguous."""
-    if bank and options.lowest_category is None and bank.top.max() > 1:
-        present = scores[scores != raw_scores.ABSENT]
-        if len(present) and present.min() >= len(bank):
-            raise InputError(
-                f"{people.sheet.source} has no raw score below {len(bank)}, the number of items, "
-                "so their categories could count from 0 or from 1, and scores depend on which. Add "
-                "--lowest-category 0 or --lowest-category 1."
-            )
+    present = scores[scores != raw_scores.ABSENT]
+    if len(present) and present.min() >= items:
+        raise InputError(
+            f"{people.sheet.source} has no raw score below {items}, the number of items, so their "
+            "categories could count from 0 or from 1, and scores depend on which. Add "
+            "--lowest-category 0 or --lowest-category 1."
+        )
 
 
 def _table(

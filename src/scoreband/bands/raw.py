@@ -20,15 +20,15 @@ def z_value(level: float) -> float:
     return float(-special.ndtri((1 - level) / 2))
 
 
-def lord_factor(k: int) -> float:
-    """The bias correction of eq. 4 and 19, which a single item does not have."""
-    return float(np.sqrt(k / (k - 1))) if k > 1 else np.nan
+def lord_variance(k: int, variance: Floats) -> Floats:
+    """With the bias correction of eq. 4 and 19, which a single item does not have."""
+    return variance * k / (k - 1) if k > 1 else np.full_like(variance, np.nan)
 
 
 def lord_sem(k: int) -> Floats:
     """Lord's conditional SEM of each raw score (eq. 4)."""
     x = np.arange(k + 1.0)
-    return np.asarray(lord_factor(k) * np.sqrt(x * (k - x) / k))
+    return np.sqrt(lord_variance(k, x * (k - x)) / k)
 
 
 def overall_sem(sem: Floats, counts: Floats) -> Floats:

@@ -6,7 +6,7 @@ the higher one; `bands` puts them in order.
 
 import numpy as np
 
-from scoreband.bands.raw import Limits, lord_factor, z_value
+from scoreband.bands.raw import Limits, lord_variance, z_value
 from scoreband.models.arrays import Floats
 from scoreband.models.raw_scores import BinomialTest, RawScoreModel, conditional_moments
 from scoreband.scales.conversion import Conversion
@@ -17,7 +17,7 @@ def binomial_sem(conversion: Conversion) -> Floats:
     """The scale-score analogue of Lord's SEM (eq. 19)."""
     k = conversion.top
     _, sd = conditional_moments(BinomialTest(k), np.arange(k + 1.0), conversion.values)
-    return lord_factor(k) * sd
+    return np.sqrt(lord_variance(k, sd**2))
 
 
 def by_true_score(model: RawScoreModel, conversion: Conversion, ability: Limits) -> Limits:

@@ -95,13 +95,19 @@ def _has_header(layout: _Layout, source: str, expect: Expect) -> bool:
 
 def _parse(body: str, separator: str, small: list[bool]) -> pl.DataFrame | None:
     """Columns that look like item scores are read as such, or all as text if one is not."""
-    data = (separator.join(map(str, range(len(small)))) + "\n" + body).encode()
+    data = f"{separator.join(map(str, range(len(small))))}\n{body}".encode()
     for numeric in dict.fromkeys([tuple(small), (False,) * len(small)]):
         schema = {str(n): pl.Int8 if flag else pl.String for n, flag in enumerate(numeric)}
         nulls = {str(n): "NA" for n, flag in enumerate(numeric) if flag}
         with suppress(pl.exceptions.ComputeError):
             return pl.read_csv(data, separator=separator, schema=schema, null_values=nulls or None)
     return None
+
+
+def _quotes_are_regular(body: str, separator: str) -> bool:
+    """Whether quotation marks only enclose whole cells. polars can panic on any other."""
+    cell = rf'(?<![^{separator}\n])(?:"[^"]*+")++(?![^{separator}\n])'
+    return '"' not in body or bool(re.fullmatch(rf'[^"]*+(?:{cell}[^"]*+)*+', body))
 
 
 def _is_regular(frame: pl.DataFrame, body: str, separator: str) -> bool:
@@ -117,8 +123,8 @@ def _cells(
     body: str, separator: str, small: list[bool], source: str, first_line: int
 ) -> tuple[pl.DataFrame, Ints]:
     """The cells, and how many each line really has."""
-    frame = _parse(body, separator, small)
-    if frame is not None and _is_regular(frame, body, separator) and ' "' not in body:
+    frame = _parse(body, separator, small) if _quotes_are_regular(body, separator) else None
+    if frame is not None and _is_regular(frame, body, separator):
         return frame, np.full(frame.height, frame.width)
     tidy, widths = io.StringIO(), []
     writer = csv.writer(tidy, delimiter=separator, lineterminator="\n")
@@ -177,15 +183,23 @@ def _find_layout(text: str, known: set[str]) -> tuple[str, _Layout]:
     return text, layout
 
 
+def _below(text: str, lines: int) -> str:
+    """What follows some lines, less any empty lines at the end, copied only once."""
+    start, stop = 0, len(text)
+    for _ in range(lines):
+        start = text.find("\n", start) + 1 or stop
+    while stop > start and text[stop - 2 : stop] == "\n\n":
+        stop -= 1
+    return text[start:stop]
+
+
 def read_delimited(text: str, source: str, expect: Expect) -> Sheet:
     if "\0" in text:
         raise InputError(
             f"{source} is not plain text. Save it as CSV, or name its encoding with --encoding."
         )
     try:
-        text, layout = _find_layout(
-            text.rstrip("\n"), {*filter(_is_word, map(fold, expect.headers))}
-        )
+        text, layout = _find_layout(text, {*filter(_is_word, map(fold, expect.headers))})
     except csv.Error as error:
         raise InputError(f"{source} cannot be read as a table ({error}). Save it as CSV.") from None
     if not layout.width:
@@ -198,7 +212,7 @@ def read_delimited(text: str, source: str, expect: Expect) -> Sheet:
     while not header and top and not any(rows[top - 1]):
         top -= 1  # these may be absent examinees
     skipped = layout.ends[top - 1] if top else 0
-    body = "".join((text + "\n").split("\n", skipped)[skipped:])
+    body = _below(text, skipped)
 
     sample = list(zip_longest(header or [], *rows[top:], fillvalue=""))
     as_text = {"", *map(fold, expect.text or ())}
@@ -210,7 +224,8 @@ def read_delimited(text: str, source: str, expect: Expect) -> Sheet:
     ]
     frame, widths = _cells(body, layout.separator, small, source, skipped + 1)
     frame = _named(frame, header, source, skipped + 1)
-    sheet = Sheet(source, frame, bool(header), skipped + 1, None, layout.separator == ";")
+    mark = "," if layout.separator == ";" else "."
+    sheet = Sheet(source, frame, bool(header), skipped + 1, usual_mark=mark)
 
     blank = np.ones(frame.height, np.bool_)
     for column in frame:

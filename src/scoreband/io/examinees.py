@@ -1,6 +1,7 @@
 """A file of examinees: who they are, and the columns that travel with their scores."""
 
-from collections.abc import Collection, Sequence
+import logging
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,6 +64,13 @@ class Examinees:
         self.count = len(sheet) if self.starts is None else len(self.starts) - 1
         self.flag, self.invalid = flag, np.zeros(self.count, np.bool_)
 
+    def set_aside_words(self, candidates: Sequence[str], words: Mapping[str, float]) -> None:
+        """Stop counting as items those of these columns that hold only text, such as names."""
+        aside = [column for column in candidates if self.sheet.is_words(column, words)]
+        if aside:
+            self.free = [column for column in self.free if column not in aside]
+            logging.getLogger("scoreband").info(f"Text columns not used: {listing(aside)}.")
+
     def _id_cells(self) -> pl.Series:
         assert self.id_column
         sheet = self.sheet
@@ -79,7 +87,9 @@ class Examinees:
         ids = ids.fill_nan(None) if ids.dtype.is_float() else ids
         if ids.has_nulls():
             raise sheet.fault(
-                ids.is_null().arg_true()[0], self.id_column, "is no id. Give every record one."
+                ids.is_null().arg_true()[0],
+                self.id_column,
+                "does not identify an examinee. Give every record an id.",
             )
         position = sheet.find("position")
         if not len(ids):
@@ -105,7 +115,7 @@ class Examinees:
         places = self.sheet.numbers(column)
         for row in np.flatnonzero(~np.isfinite(places))[:1]:
             raise self.sheet.fault(
-                row, column, "is no position. Give a number, or add --ignore position."
+                row, column, "is not a position. Give a number, or add --ignore position."
             )
         places = places if self.order is None else places[self.order]
         backwards = np.diff(places) < 0

@@ -150,7 +150,7 @@ class _BankSheet:
         self.refuse(
             np.isnan(a) & ~of("rasch", "pcm") & self._has("a", "model"),
             "a",
-            "is no slope. Give one, or make the model rasch or pcm.",
+            "leaves the item without a slope. Give one, or make the model rasch or pcm.",
         )
         self.refuse(
             a <= 0,
@@ -182,12 +182,12 @@ class _BankSheet:
         self.refuse(
             np.isnan(c) & of("3pl", "4pl") & self._has("model"),
             "c",
-            "is no guessing parameter, and this model needs one. Give it, if only as 0.",
+            "leaves out c, which this model needs. Give it, if only as 0.",
         )
         self.refuse(
             np.isnan(d) & of("4pl"),
             "d",
-            "is no upper asymptote, and this model needs one. Give it, if only as 1.",
+            "leaves out d, which this model needs. Give it, if only as 1.",
         )
         self.refuse(
             (c > 0) & ~of("3pl", "4pl"),
@@ -252,7 +252,7 @@ class _BankSheet:
         self.refuse(
             np.isfinite(b).sum(axis=1) == 0,
             first,
-            "is no difficulty. Give one, or delete the item.",
+            "leaves the item without a difficulty. Give one, or delete the item.",
         )
         for step, column in enumerate(self.steps):
             gap = np.isnan(b[:, step]) & ~np.isnan(b[:, step:]).all(axis=1)
@@ -291,7 +291,7 @@ class _BankSheet:
         self.refuse(
             np.isnan(a) & np.isin(models, ("grm", "gpcm")),
             "a",
-            "is no slope. Give one, or make the model pcm.",
+            "leaves the item without a slope. Give one, or make the model pcm.",
         )
         return models
 
@@ -317,7 +317,9 @@ class _BankSheet:
         # In a bank with slopes, a Rasch item's metric is no more certain than its neighbours'.
         if np.isnan(stated).any() and (needed.any() or not np.isnan(stated).all()):
             if self._has("scaling"):
-                self.refuse(np.isnan(stated), "scaling", f"is no metric. Give {_METRICS}.")
+                self.refuse(
+                    np.isnan(stated), "scaling", f"leaves the metric unstated. Give {_METRICS}."
+                )
             raise InputError(
                 f"{self.sheet.source} does not say which metric its slopes are on, and scores "
                 "depend on it. Add --scaling 1 (logistic, as from mirt, flexMIRT or PROMIS), "

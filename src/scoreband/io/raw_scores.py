@@ -23,7 +23,9 @@ def raw_column(people: Examinees, name: str | None) -> str | None:
     return people.free[0] if lone else people.sheet.find(*RAW_HEADERS)
 
 
-def from_column(people: Examinees, column: str, lowest: int, top: int, coding: Coding) -> Ints:
+def from_column(
+    people: Examinees, column: str, lowest: int, top: int, coding: Coding, ordered: bool = False
+) -> Ints:
     """Scores less `lowest`, so from 0 to `top`; `ABSENT` for an examinee who has none."""
     for code in coding.numbers[0]:
         if code in range(lowest, lowest + top + 1):
@@ -31,6 +33,8 @@ def from_column(people: Examinees, column: str, lowest: int, top: int, coding: C
                 f"{code:g} is given to --missing, but it is also a possible raw score. Recode the "
                 "absent examinees as blanks."
             )
+    if lowest + top >= 1000:
+        people.sheet.check_marks(column)
     words = {word: value for word, value in coding.words.items() if np.isnan(value)}
     values = people.sheet.block([column], words)(slice(None))[:, 0]
     with np.errstate(invalid="ignore"):
@@ -39,9 +43,11 @@ def from_column(people: Examinees, column: str, lowest: int, top: int, coding: C
     scores -= lowest
     if not valid.all():
         bad = np.flatnonzero(~(valid | np.isnan(values) | np.isin(values, coding.numbers[0])))
+        from_one = "If items count from 1, add --lowest-category 1. " * (ordered and not lowest)
         problem = (
             f"is not a raw score on this test: a whole number from {lowest} to {lowest + top}. "
-            "If it marks an absent examinee, name it with --missing. Otherwise correct it"
+            f"{from_one}If it marks an absent examinee, name it with --missing. Otherwise correct "
+            "it"
         )
         people.reject(bad, bad, column, problem)
         scores[~valid] = ABSENT

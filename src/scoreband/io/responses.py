@@ -35,11 +35,16 @@ def read_wide(people: Examinees, top: Ints, coding: Coding) -> Responses:
     return Responses(people.count, len(columns), True, fetch)
 
 
-def _match_columns(people: Examinees, bank: Bank) -> Ints:
+def _match_columns(people: Examinees, bank: Bank, coding: Coding) -> Ints:
     """The item that each free column holds."""
+    by_name = bank.names is not None and people.sheet.named
+    if by_name:
+        people.set_aside_words([c for c in people.free if finder_of(bank)(c) < 0], coding.words)
+    elif len(people.free) > len(bank):
+        people.set_aside_words(people.free, coding.words)
     sheet, columns = people.sheet, people.free
     others = "name it with --id-column, --keep or --ignore"
-    if bank.names is None or not sheet.named:
+    if not by_name:
         if len(columns) != len(bank):
             raise InputError(
                 f"{sheet.source} has {len(columns):,} columns of responses ({listing(columns, 3)}) "
@@ -52,9 +57,9 @@ def _match_columns(people: Examinees, bank: Bank) -> Ints:
     if unknown or not columns:
         raise InputError(
             f"{sheet.source}: the bank has no item for the column{'s' * (len(unknown) != 1)} "
-            f"{listing(unknown) or 'that are left'}; its items are {listing(bank.names, 3)}. Add "
-            f"the item to the bank or correct its name. If a column is no item, {others}. A long "
-            "table needs the columns id, item and response."
+            f"{listing(unknown) or 'that are left'}; its items are {listing(bank.names or (), 3)}. "
+            f"Add the item to the bank or correct its name. If a column is no item, {others}. A "
+            "long table needs the columns id, item and response."
         )
     for item in np.flatnonzero(np.bincount(items) > 1)[:1]:
         twins = [column for column, found in zip(columns, items, strict=True) if found == item]
@@ -74,5 +79,5 @@ def read_responses(
     """
     if people.long:
         return read_long(people, bank, coding, trim)
-    bank = bank.take(_match_columns(people, bank))
+    bank = bank.take(_match_columns(people, bank, coding))
     return bank, read_wide(people, bank.top, coding)

@@ -18,7 +18,8 @@ Numbers: TypeAlias = NDArray[Any]  # of any integer or float type
 BLANK_WORDS = ("", "na", "n/a", "nan")
 UNREADABLE = np.inf  # what a cell that holds no number becomes; a blank one becomes NaN
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
-_THOUSANDS = r"^\s*[+-]?[1-9]\d{0,2}[%s]\d{3}\s*$"
+_MARKED = r"^\s*[^\w.,]?\d*[%s]\d+\s*$"  # a number with a point, or with a comma
+_THOUSANDS = r"^\s*[^\w.,]?[1-9]\d{0,2}[%s]\d{3}\s*$"
 
 
 def fold(name: str) -> str:
@@ -44,7 +45,7 @@ class Sheet:
     named: bool = True
     first_line: int | None = None  # of the data, in a text file
     positions: Ints | None = None  # each row's place in the input, if blank rows were dropped
-    decimal_comma: bool = False  # whether the separator implies it
+    usual_mark: str = "."  # the decimal mark that goes with the separator
     pandas: Any = None  # the frame that this was made from
 
     @cached_property
@@ -113,6 +114,7 @@ class Sheet:
 
     def numbers(self, column: str) -> Floats:
         """NaN where blank, and `UNREADABLE` where there is anything but a finite number."""
+        self.check_marks(column)
         values = self.block([column])(slice(None))[:, 0].astype(np.float64)
         values[np.isinf(values)] = UNREADABLE
         return values
@@ -142,7 +144,6 @@ class Sheet:
         odd = text.filter(plain.is_null() & text.is_not_null()).unique()
         if odd.is_empty():
             return plain
-        self._check_commas(text, odd)
         known = dict.fromkeys(BLANK_WORDS, np.nan) | dict(words)
 
         def read(cell: str) -> float:
@@ -152,17 +153,37 @@ class Sheet:
         values = [read(cell) for cell in odd]
         return text.replace_strict(odd, values, default=plain, return_dtype=pl.Float64)
 
-    def _check_commas(self, text: pl.Series, odd: pl.Series) -> None:
-        """Refuse a number such as 1,250 unless the file shows which mark is the decimal one."""
-        commas = odd.filter(odd.str.contains(r"^\s*[+-]?\d*,\d+\s*$"))
-        if commas.is_empty():
-            return
-        sure = self.decimal_comma or not commas.str.contains(_THOUSANDS % ",").all()
-        unclear = text.str.contains(_THOUSANDS % ("." if sure else ","))
-        if unclear.any():
-            raise self.fault(
-                unclear.arg_true()[0],
-                text.name,
-                "could have a thousands separator or a decimal mark. Save the numbers with "
-                "decimal points and no thousands separators.",
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """The mark that cells such as 0,5 show to be the decimal one; None if they disagree."""
+        texts = [cells for cells in map(self.series, self.columns) if cells.dtype == pl.String]
+        shown = [
+            mark
+            for mark in ".,"
+            if any(
+                (cells.str.contains(_MARKED % mark) & ~cells.str.contains(_THOUSANDS % mark)).any()
+                for cells in texts
             )
+        ]
+        return None if len(shown) > 1 else shown[0] if shown else self.usual_mark
+
+    def check_marks(self, column: str) -> None:
+        """Refuse 1,250 or 1.250 unless that is the table's decimal mark."""
+        cells = self.series(column)
+        for mark in ".," if cells.dtype == pl.String else "":
+            unclear = cells.str.contains(_THOUSANDS % mark)
+            if unclear.any() and mark != self._decimal_mark:
+                raise self.fault(
+                    unclear.arg_true()[0],
+                    column,
+                    "could have a thousands separator or a decimal mark. Save the table with one "
+                    "kind of decimal mark and no thousands separators.",
+                )
+
+    def is_words(self, column: str, words: Mapping[str, float]) -> bool:
+        """Whether a column has text, and not one number or code."""
+        dtype = self.series(column).dtype
+        if dtype.is_numeric():
+            return False
+        values = self.block([column], words)(slice(None))
+        return bool((values == UNREADABLE).any() and not np.isfinite(values).any())

@@ -41,7 +41,10 @@ def _convolve(p: Floats, offsets: Ints, least: float, work: Floats, out: Floats)
 
 @dataclass(frozen=True)
 class FixedForm:
-    """A `RawScoreModel` whose ability is theta, infinite values included."""
+    """A `RawScoreModel` whose ability is theta, infinite values included.
+
+    It is also a `quadrature.Likelihood` whose terms are the raw scores.
+    """
 
     bank: Bank
 
@@ -64,15 +67,16 @@ class FixedForm:
             masses = self._masses(ability[known[batch]], 1e-30 * _MASS)
             yield Band(known[batch], slice(None), masses / _MASS)
 
-    def likelihood(self, thetas: Floats) -> tuple[Floats, Floats, Floats]:
-        """A `quadrature.Likelihood` whose terms are the raw scores."""
-        thetas = np.concatenate([[-np.inf], thetas, [np.inf]])
-        masses = np.vstack(
-            [self._masses(thetas[batch], 1 / _MASS) for batch in self.bank.batches(len(thetas))]
-        )
+    def log_p(self, thetas: Floats) -> Floats:
+        return _log(self._masses(thetas, 1 / _MASS)).T
+
+    def beyond(self, low: float, high: float) -> Floats:
         # Scores rise stochastically with theta. So between two thetas, P(X = x) is at most
         # P(X <= x) at the lower one, and at most P(X >= x) at the higher one.
-        outer = np.minimum(masses[[0, -2]].cumsum(1), masses[[1, -1], ::-1].cumsum(1)[:, ::-1])
-        with np.errstate(divide="ignore"):
-            logs, outer = ((np.log(m) - np.log(_MASS)).clip(_LOG_ZERO) for m in (masses, outer))
-        return logs[1:-1].T, outer[0], outer[1]
+        masses = self._masses(np.array([-np.inf, high, low, np.inf]), 1 / _MASS)
+        return _log(np.minimum(masses[:2].cumsum(1), masses[2:, ::-1].cumsum(1)[:, ::-1])).T
+
+
+def _log(masses: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.asarray((np.log(masses) - np.log(_MASS)).clip(_LOG_ZERO))

@@ -187,7 +187,7 @@ def integrate_widening(
     prior: Normal,
     tail: float,
 ) -> Floats:
-    """As `integrate`, doubling the range until it holds every posterior."""
+    """As `integrate`, widening the range until it holds every posterior."""
     out, beyond = integrate(nodes_for(spread), patterns, prior, tail)
     if beyond.any():
         rows = np.flatnonzero(beyond)

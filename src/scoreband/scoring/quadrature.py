@@ -5,9 +5,8 @@ posterior SD that any pattern can have, moments are exact to rounding error, and
 be interpolated to about 1e-5 of that SD.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -53,38 +52,53 @@ class Spread:
     density: float  # nodes to an SD
 
     @classmethod
-    def of(cls, prior: Normal, longest: int, z: float) -> "Spread":
-        """Rounded, so that similar jobs share tables. Far quantiles get more nodes."""
+    def of(cls, bank: Bank, prior: Normal, longest: int, z: float) -> "Spread":
+        """A first range, rounded so that similar jobs share tables. Far quantiles get more nodes.
+
+        It reaches to where the prior is negligible beside its value just past the last item.
+        """
         sd = float(prior.sd.min())
-        low = np.floor((prior.mean - 9 * prior.sd).min() / sd) * sd
-        high = np.ceil((prior.mean + 9 * prior.sd).max() / sd) * sd
+        ends = np.array([[-np.nanmin(bank.b)], [np.nanmax(bank.b)]])
+        centres = prior.mean * [[-1], [1]]
+        reach = np.hypot(((ends - centres) / prior.sd + 1.5).clip(0), 7.5).clip(9, 13)
+        low, high = np.ceil((centres + reach * prior.sd).max(axis=1) / sd) * [-sd, sd]
         return cls(float(low), float(high), sd, longest, 2.0 if z < 3.3 else 3.0)
 
     def widened(self) -> "Spread":
-        half = (self.high - self.low) / 2
-        return Spread(self.low - half, self.high + half, self.prior_sd, self.longest, self.density)
+        more = (self.high - self.low) / 6
+        return Spread(self.low - more, self.high + more, self.prior_sd, self.longest, self.density)
 
 
-# Given thetas: log-likelihoods (terms by thetas), and for each term upper bounds on the
-# log-likelihood below the first theta and above the last.
-Likelihood = Callable[[Floats], tuple[Floats, Floats, Floats]]
+class Likelihood(Protocol):
+    """Log-likelihoods of some terms, which an examinee's own are chosen from."""
+
+    @property
+    def bank(self) -> Bank: ...
+
+    def log_p(self, thetas: Floats) -> Floats:
+        """Terms by thetas."""
+        ...
+
+    def beyond(self, low: float, high: float) -> Floats:
+        """Upper bounds on each term's log-likelihood below `low` and above `high`, as columns."""
+        ...
 
 
-def item_likelihood(bank: Bank) -> Likelihood:
+@dataclass(frozen=True)
+class ItemLikelihood:
     """Each term is one response to one item."""
 
-    def evaluate(thetas: Floats) -> tuple[Floats, Floats, Floats]:
-        log_p = np.empty((bank.offsets[-1], len(thetas)))
-        for batch in bank.batches(len(thetas)):
-            log_p[:, batch] = bank.curves(thetas[batch]).log_p
+    bank: Bank
+
+    def log_p(self, thetas: Floats) -> Floats:
+        return self.bank.curves(thetas).log_p
+
+    def beyond(self, low: float, high: float) -> Floats:
         # A category's curve has at most one peak. Where it is still rising outwards, it is
         # bounded by its limit, or by 1 if it has yet to turn.
-        ends = bank.curves(thetas[[0, -1]])
+        ends, limits = self.bank.curves(np.array([low, high])), self.bank.limits
         rising = ends.first * [-1, 1] >= 0
-        outer = np.where(rising, np.log(np.where(bank.limits > 0, bank.limits, 1)), ends.log_p)
-        return log_p, outer[:, 0], outer[:, 1]
-
-    return evaluate
+        return np.where(rising, np.log(np.where(limits > 0, limits, 1)), ends.log_p)
 
 
 def _check_size(bank: Bank, points: float) -> None:
@@ -105,19 +119,20 @@ def _curvature_bound(bank: Bank, thetas: Floats, longest: int) -> Floats:
     return 1.1 * bound  # for peaks between the thetas
 
 
-def _cells(log_p: Floats) -> Floats:
-    table = new_table(log_p.shape[1] // WIDTH, len(log_p))
-    table[:] = log_p.reshape(len(log_p), -1, WIDTH).transpose(1, 0, 2)
+def _table(likelihood: Likelihood, terms: int, thetas: Floats) -> Floats:
+    table = new_table(len(thetas), terms)
+    for batch in likelihood.bank.batches(len(thetas), WIDTH):
+        log_p = likelihood.log_p(thetas[batch].ravel())
+        table[batch] = log_p.reshape(terms, -1, WIDTH).transpose(1, 0, 2)
     return table
 
 
-def nodes(bank: Bank, likelihood: Likelihood, rule: Spread | Grid) -> Nodes:
-    if isinstance(rule, Grid):
-        return _stated(bank, likelihood, rule)
-    return _automatic(bank, likelihood, rule)
+def nodes(likelihood: Likelihood, rule: Spread | Grid) -> Nodes:
+    return _stated(likelihood, rule) if isinstance(rule, Grid) else _automatic(likelihood, rule)
 
 
-def _automatic(bank: Bank, likelihood: Likelihood, spread: Spread) -> Nodes:
+def _automatic(likelihood: Likelihood, spread: Spread) -> Nodes:
+    bank = likelihood.bank
     span = spread.high - spread.low
     _check_size(bank, span * spread.density * max(bank.steepness, 1 / spread.prior_sd))
     pilot = np.linspace(spread.low, spread.high, int(2 * span * bank.steepness) + 2)
@@ -126,27 +141,25 @@ def _automatic(bank: Bank, likelihood: Likelihood, spread: Spread) -> Nodes:
     cells = int(np.ceil(span * spread.density * sharpness / WIDTH))
     _check_size(bank, cells * WIDTH)
 
-    thetas = np.linspace(spread.low, spread.high, cells * WIDTH + 1)
-    log_p, below, above = likelihood(thetas)
-    edges = thetas[::WIDTH]
+    line = np.linspace(spread.low, spread.high, cells * WIDTH + 1)
+    edges, thetas = line[::WIDTH], line[:-1].reshape(cells, WIDTH)
+    below, above = likelihood.beyond(spread.low, spread.high).T
+    table = _table(likelihood, len(below), thetas)
+    heights = np.column_stack([below, table[:, :, 0].T, likelihood.log_p(edges[-1:]), above])
     starts = np.searchsorted(pilot, edges[:-1], side="right") - 1
     stops = np.searchsorted(pilot, edges[1:]) + 1
     in_cell = [curvature[start:stop].max() for start, stop in zip(starts, stops, strict=True)]
-    survey = survey_of(
-        np.pad(edges, 1, mode="edge"),
-        np.column_stack([below, log_p[:, ::WIDTH], above]),
-        np.pad(in_cell, 1),
-    )
-    return Nodes(survey, _cells(log_p[:, :-1]), thetas[:-1].reshape(cells, WIDTH))
+    survey = survey_of(np.pad(edges, 1, mode="edge"), heights, np.pad(in_cell, 1))
+    return Nodes(survey, table, thetas)
 
 
-def _stated(bank: Bank, likelihood: Likelihood, grid: Grid) -> Nodes:
+def _stated(likelihood: Likelihood, grid: Grid) -> Nodes:
     """Nodes whose survey is level, so that every one of them counts and nothing beyond."""
-    _check_size(bank, grid.points)
-    thetas = np.linspace(grid.low, grid.high, grid.points)
+    _check_size(likelihood.bank, grid.points)
     padding = -grid.points % WIDTH
-    log_p = np.pad(likelihood(thetas)[0], ((0, 0), (0, padding)), constant_values=-1e100)
-    cells = log_p.shape[1] // WIDTH
-    level = np.zeros((len(log_p), cells + 3))
-    survey = survey_of(np.zeros(cells + 3), level, np.zeros(cells + 2))
-    return Nodes(survey, _cells(log_p), np.pad(thetas, (0, padding)).reshape(cells, WIDTH))
+    thetas = np.pad(np.linspace(grid.low, grid.high, grid.points), (0, padding)).reshape(-1, WIDTH)
+    terms, edges = len(likelihood.log_p(thetas[0, :1])), len(thetas) + 3
+    table = _table(likelihood, terms, thetas)
+    table[-1, :, WIDTH - padding :] = -1e100
+    survey = survey_of(np.zeros(edges), np.zeros((terms, edges)), np.zeros(edges - 1))
+    return Nodes(survey, table, thetas)

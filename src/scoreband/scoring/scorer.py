@@ -26,7 +26,7 @@ def score_patterns(bank: Bank, responses: Responses, method: Method, threads: in
         return scores
     longest = -(-responses.longest // 8) * 8  # rounded, so that similar jobs share tables
     merging = responses.count if responses.wide else 0
-    spread = Spread.of(method.prior, longest, method.z)
+    spread = Spread.of(bank, method.prior, longest, method.z)
     reach = peaks.reach_of(bank, method.bounds, method.prior)
 
     def run(rows: slice) -> None:

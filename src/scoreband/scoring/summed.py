@@ -24,8 +24,8 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
     status: Ints = np.zeros(top + 1, np.uint8)
     if method.interval == "credible" or (method.estimator == "summed-eap" and not method.grid):
         theta, se, low, high = posterior.integrate_widening(
-            lambda spread: quadrature.nodes(bank, form.likelihood, spread),
-            quadrature.Spread.of(method.prior, len(bank), method.z),
+            lambda spread: quadrature.nodes(form, spread),
+            quadrature.Spread.of(bank, method.prior, len(bank), method.z),
             each,
             method.prior,
             method.tail,
@@ -33,7 +33,7 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
     if method.estimator == "tcc":
         theta, se, status = _inverse_tcc(bank, method.adjust)
     elif method.grid:
-        nodes = quadrature.nodes(bank, form.likelihood, method.grid)
+        nodes = quadrature.nodes(form, method.grid)
         theta, se = posterior.integrate(nodes, each, method.prior, 0.0)[0][:2]
     if method.interval == "exact":
         low, high = _exact(form, method.tail)

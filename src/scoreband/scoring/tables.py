@@ -45,8 +45,8 @@ class Tables:
         return self.bank.memo(("blocks", size, gaps), lambda: Blocks(self.bank.top, size, gaps))
 
     def nodes(self, rule: Spread | Grid) -> tuple[Blocks, Nodes]:
-        likelihood = quadrature.item_likelihood(self.bank)
-        nodes = self.bank.memo(rule, lambda: quadrature.nodes(self.bank, likelihood, rule))
+        likelihood = quadrature.ItemLikelihood(self.bank)
+        nodes = self.bank.memo(rule, lambda: quadrature.nodes(likelihood, rule))
         blocks = self.blocks(len(nodes.thetas))
         return blocks, self.bank.memo(
             (rule, blocks.key),
