@@ -1,0 +1,75 @@
+"""The command line gives what the functions give."""
+
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import scoreband
+from scoreband.api.verbs import COMMANDS
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
+
+
+def test_a_pipe_gets_csv_and_the_notes_go_to_standard_error(run):
+    status, out, err = run("score wide.csv --items bank.csv --estimator ml --bounds -4:4 --fit")
+    expected = scoreband.score("wide.csv", "bank.csv", estimator="ml", bounds=(-4, 4), fit=True)
+    assert (status, out) == (0, expected.write_csv())
+    for note in ("3 items", "D = 1", "95% likelihood", "8 scored, 4 blank", "1 no_responses"):
+        assert note in err
+
+
+def test_a_terminal_gets_aligned_columns(run, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert run("table --length 2 --interval credible --no-extend-ends")[1].splitlines()[:2] == [
+        "raw  raw_low  raw_high  raw_sem  status",
+        "  0    0.017     1.415        0  ok",  # 2 (1 - 0.975^(1/3)) and 2 (1 - 0.025^(1/3))
+    ]
+
+
+def test_nothing_is_printed_when_there_is_a_file(run):
+    assert run("intervals raw.csv --scale scale.csv --out out.csv")[:2] == (0, "")
+    assert pl.read_csv("out.csv")["ge"].to_list() == [3.1, 1.2, None]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_a_keyword_with_help(command):
+    function, text = (
+        getattr(scoreband, command),
+        python("-m", "scoreband", command, "--help").stdout,
+    )
+    for name, spec in COMMANDS[command].options.items():
+        assert spec.help
+        assert name in inspect.signature(function).parameters
+        assert f"--{name.replace('_', '-')}" in text
+
+
+def test_heavy_libraries_load_only_when_needed(folder):
+    report = "import sys; print(*{'numpy', 'polars', 'numba', 'scipy.stats'} & set(sys.modules))"
+    assert python("-c", f"import scoreband.cli; {report}").stdout.split() == []
+    job = "import scoreband; scoreband.intervals('raw.csv', length=3)"
+    assert sorted(python("-c", f"{job}; {report}").stdout.split()) == ["numpy", "polars"]
+
+
+def test_a_closed_pipe_is_no_error():
+    command = [sys.executable, "-m", "scoreband", "table", "--length", "9000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+    assert process.returncode == 0
+
+
+def test_demo(run):
+    status, out, err = run("demo --out demo")
+    assert (status, "simulated-001" in out, "simulated examinees" in err) == (0, True, True)
+    again = run("intervals demo/simulated_examinees.csv --scale demo/conversion.csv")[1]
+    assert again == Path("demo/simulated_scores.csv").read_text()
+    assert run("demo --out demo")[0] == 0
+    Path("demo/conversion.csv").write_text("my own table")
+    assert run("demo --out demo")[0] == 2
+    assert Path("demo/conversion.csv").read_text() == "my own table"
