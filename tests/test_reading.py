@@ -127,6 +127,7 @@ def test_every_kind_of_table_in_memory(folder):
     for data in (
         "x.parquet",
         frame.lazy(),
+        frame.to_dicts(),
         frame.cast(pl.UInt8).cast(pl.String),
         np.asfortranarray(matrix, np.float32),
         np.ma.masked_less(coded.astype(int), 0),
@@ -161,6 +162,17 @@ def test_pandas_in_gives_pandas_out_with_its_index(folder):
     assert records["id"].tolist() == ["0007", "b4"]
     series = scoreband.intervals(pd.Series([3, None], index=["x", "y"]), length=3)
     assert series.loc["y", "status"] == "no_responses"
+
+
+def test_a_pandas_index_holds_item_names_or_raw_scores(folder):
+    bank = pd.read_csv("bank.csv", index_col="item")[::-1]
+    for items in (bank, bank.rename_axis(None)):
+        assert scoreband.score("wide.csv", items).equals(JOBS["wide.csv"]())
+    descending = pd.Series([30, 20, 10], index=[2, 1, 0])
+    assert scoreband.table(scale=descending)["scale"].to_list() == [10, 20, 30]
+    shuffled = pd.read_csv("scale.csv").iloc[[2, 0, 3, 1]]
+    for scale in (shuffled, shuffled.set_index("raw")):
+        assert scoreband.table(scale=scale).equals(JOBS["scale.csv"]())
 
 
 def test_the_parameters_present_decide_the_model():

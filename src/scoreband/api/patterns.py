@@ -45,7 +45,8 @@ def run_score(data: object, options: Options) -> Any:
     estimator, interval = _estimator_and_interval(options)
     whole_bank = inputs.bank_of(options)
     if isinstance(data, list | tuple | np.ndarray) and len(data) == len(whole_bank) > 1:
-        data = data if np.ndim(data[0]) else [data]  # one examinee's responses
+        if np.ndim(data[0]) == 0 and not isinstance(data[0], dict | np.void):
+            data = [data]  # one examinee's responses
     people = inputs.examinees_of(data, options, whole_bank.names)
     bank, responses = read_responses(people, whole_bank, inputs.coding_of(options))
     parts = _parts(bank, options.subscores) if options.subscores else {}

@@ -23,10 +23,11 @@ def read_conversion(
     """The table, whose raw scores must start at `lowest`, and its name for messages."""
     expect = Expect([*RAW_HEADERS, "scale", "scale score", *chosen])
     sheet = load(source, "the conversion table", expect, encoding)
-    columns = [column for column in sheet.columns if column != ROW_NAMES]
+    # Row names are the raw scores only if no other column can be.
+    columns = [c for c in sheet.columns if c != ROW_NAMES or len(sheet.columns) == 2]
     if len(sheet) < 2 or (len(columns) < 2 and (sheet.named or sheet.first_line)):
         raise InputError(
-            f"{sheet.source} is no conversion table. It needs a column of raw scores, a column "
+            f"{sheet.source} cannot convert scores. It needs a column of raw scores, a column "
             "for each scale, and a row for each raw score."
         )
     # A single column is an array of scale scores, from the lowest raw score up.

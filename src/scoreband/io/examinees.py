@@ -44,7 +44,7 @@ class Examinees:
         text = [*ids, *roles.keep, *roles.other, *ITEM_HEADERS]
         raw = [roles.raw] if roles.raw else RAW_HEADERS
         expect = Expect({*text, *raw, *RESPONSE_HEADERS, *item_names}, text, ids)
-        self.sheet: Sheet = load(source, "the data", expect, encoding)
+        self.sheet: Sheet = load(source, "the input", expect, encoding)
         sheet = self.sheet
 
         self.id_column = sheet.need(roles.id, "--id-column") if roles.id else sheet.find("id")

@@ -15,7 +15,7 @@ from scoreband.models.arrays import Floats, Ints
 
 Numbers: TypeAlias = NDArray[Any]  # of any integer or float type
 
-BLANK_WORDS = ("", "na", "n/a", "nan")
+BLANK_WORDS = ("", "na", "<na>", "n/a", "nan")
 UNREADABLE = np.inf  # what a cell that holds no number becomes; a blank one becomes NaN
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
 _MARKED = r"^\s*[^\w.,]?\d*[%s]\d+\s*$"  # a number with a point, or with a comma

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
-from scoreband.io.delimited import Expect, read_delimited
+from scoreband.io.delimited import ROW_NAMES, Expect, read_delimited
 from scoreband.io.sheet import Sheet, listing
 
 _NOT_READ = (".xlsx", ".xlsm", ".xls", ".ods", ".sav", ".dta", ".sas7bdat", ".rds", ".rdata")
@@ -29,16 +30,18 @@ def load(source: object, what: str, expect: Expect, encoding: str) -> Sheet:
         return Sheet(what, source.alias(source.name or "1").to_frame(), named=False)
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
-        return _from_pandas(source, what)
+        return _from_pandas(source, what, index=expect.ids is None)
     try:
         if isinstance(source, Mapping):
             columns = {str(name): values for name, values in source.items()}
             return Sheet(what, pl.DataFrame(columns, strict=False))
+        if isinstance(source, list) and source and isinstance(source[0], Mapping):
+            return Sheet(what, pl.DataFrame(source, infer_schema_length=None, strict=False))
         return _from_array(source, what)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(
-            f"Cannot read {what} as a table: {str(error).splitlines()[0]}. Give a path, a frame, "
-            "or an array with one or two dimensions."
+            f"Cannot read {what} as a table: {str(error).partition('.')[0].strip()}. Give a path, "
+            "a frame, or an array with one or two dimensions."
         ) from None
 
 
@@ -66,7 +69,7 @@ def _from_path(path: Path, expect: Expect, encoding: str) -> Sheet:
 def _from_array(source: object, what: str) -> Sheet:
     if isinstance(source, np.ma.MaskedArray):
         source = np.where(source.mask, np.nan, source.data)
-    array = np.asarray(source)
+    array = np.asarray([source] if isinstance(source, Real) else source)
     if array.dtype.names:
         return Sheet(what, pl.DataFrame(array))
     if array.ndim not in (1, 2):
@@ -88,11 +91,19 @@ def _text(cell: object) -> str | None:
     return None if cell is None else str(cell)
 
 
-def _from_pandas(source: Any, what: str) -> Sheet:
-    """Column by column through NumPy, so that pyarrow is not needed."""
+def _from_pandas(source: Any, what: str, index: bool) -> Sheet:
+    """Column by column through NumPy, so that pyarrow is not needed.
+
+    With `index`, one that was set is a column too: it holds item names or raw scores.
+    """
     import pandas as pd
 
     frame = source.to_frame() if isinstance(source, pd.Series) else source
+    named = frame is source and not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+    if index and not frame.index.equals(pd.RangeIndex(len(frame))):
+        levels = [name or ROW_NAMES for name in frame.index.names]
+        if not frame.columns.isin(levels).any():
+            frame = frame.reset_index(names=levels, allow_duplicates=True)
     names = [str(name) for name in frame.columns]
     if len(set(names)) < len(names):
         repeated = {name for name in names if names.count(name) > 1}
@@ -109,5 +120,4 @@ def _from_pandas(source: Any, what: str) -> Sheet:
             codes, values = pd.factorize(column)
             texts = pl.Series([*map(_text, values), None], dtype=pl.String)
             columns[name] = texts.gather(codes)  # a missing value's code is -1
-    named = frame is source and not frame.columns.equals(pd.RangeIndex(len(names)))
     return Sheet(what, pl.DataFrame(columns), named, pandas=frame)
