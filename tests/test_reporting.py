@@ -48,6 +48,11 @@ def test_limits_give_an_unbounded_score_a_reported_one():
     ]
 
 
+def test_a_band_that_the_limits_close_has_its_status():
+    result = scoreband.score([[1] * 30, [1, 0] * 15], {"b": [0] * 30}, limits="-1:1")
+    assert result["status"].to_list() == ["zero_width", "ok"]
+
+
 def test_levels_go_by_the_reported_score():
     options = {"scale": [10, 19.4, 19.5, 20, 30], "cuts": "20,30"}
     assert scoreband.table(**options)["performance_level"].to_list() == [1, 1, 1, 2, 3]

@@ -184,6 +184,11 @@ def test_owen_matches_the_moments_of_one_4pl_item_however_surprising(b, c, d):
     close(result["theta", "se"], expected, 1e-7)
 
 
+def test_warms_estimate_is_never_outside_its_interval():
+    result = score([1] * 20, {"b": [0] * 20}, estimator="wle", level=50)
+    close(result["theta", "theta_low", "theta_high"], [[np.log(41), np.log(41), np.inf]], 1e-7)
+
+
 def test_owen_refuses_ordered_categories_by_name():
     with pytest.raises(scoreband.InputError, match="item 'm09' is a grm item"):
         scored("b", estimator="owen")

@@ -38,16 +38,21 @@ def _estimator_and_interval(options: Options) -> tuple[str, str]:
     return estimator, options.choice("interval", _INTERVALS, " for response patterns")
 
 
+def _as_rows(data: Any, length: int) -> object:
+    """A flat list of responses to every item is one examinee."""
+    if not isinstance(data, list | tuple | np.ndarray) or not np.iterable(data):
+        return data
+    flat = len(data) == length and np.ndim(data[0]) == 0 and not isinstance(data[0], dict | np.void)
+    return [data] if flat else data
+
+
 def run_score(data: object, options: Options) -> Any:
     results.check_out(options, data)
     if options.items is None:
         raise InputError("Scoring a pattern needs the items' parameters. Add --items FILE.")
     estimator, interval = _estimator_and_interval(options)
     whole_bank = inputs.bank_of(options)
-    if isinstance(data, list | tuple | np.ndarray) and len(data) == len(whole_bank) > 1:
-        if np.ndim(data[0]) == 0 and not isinstance(data[0], dict | np.void):
-            data = [data]  # one examinee's responses
-    people = inputs.examinees_of(data, options, whole_bank.names)
+    people = inputs.examinees_of(_as_rows(data, len(whole_bank)), options, whole_bank.names)
     bank, responses = read_responses(people, whole_bank, inputs.coding_of(options))
     parts = _parts(bank, options.subscores) if options.subscores else {}
     method = inputs.method_of(options, estimator, interval, inputs.normal_prior(options, people))
@@ -102,6 +107,7 @@ def _columns(
     reported, levels = results.apply_rules(
         options, {"": Linear(*options.linear).convert(band) if options.linear else band}
     )
+    results.mark_zero_width(status, [reported[""]])
     if estimator == "weighted":
         columns.append(results.floats("weighted", reported[""].value))
     else:

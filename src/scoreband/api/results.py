@@ -1,7 +1,7 @@
 """From arrays to the frame that the user gets, and the notes that go with it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,11 @@ def without(series: pl.Series, absent: Flags) -> pl.Series:
 
 def statuses(codes: Ints) -> pl.Series:
     return _STATUSES.gather(codes).alias("status")
+
+
+def mark_zero_width(status: Ints, bands: Iterable[Banded]) -> None:
+    for band in bands:
+        status[(band.low == band.high) & (status == Status.OK)] = Status.ZERO_WIDTH
 
 
 def band_columns(name: str, band: Banded) -> list[pl.Series]:

@@ -15,7 +15,6 @@ from scoreband.models.arrays import Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.populations import Beta
 from scoreband.models.raw_scores import BinomialTest, conditional_moments
-from scoreband.models.status import Status
 from scoreband.scales.conversion import Conversion
 from scoreband.scales.reporting import Banded, Linear
 
@@ -135,11 +134,9 @@ def _frame(
         log.info(f"Scales: {', '.join(scales)}; {_CONVERSIONS[options.scale_interval]}.")
     if options.linear:
         scales = {"scale": Linear(*options.linear).convert(theta or raw_band)}
-    for band in (raw_band, *scales.values()):
-        status[(band.low == band.high) & (status == Status.OK)] = Status.ZERO_WIDTH
-
     raw_scores = pl.Series("raw", raw_band.value.astype(np.int32))
     reported, levels = results.apply_rules(options, scales or {"": theta or raw_band})
+    results.mark_zero_width(status, [raw_band, *scales.values(), *reported.values()])
     if scales:
         scales = reported
     elif theta:

@@ -158,3 +158,6 @@ class _Job:
         elif method.interval == "likelihood" and method.estimator != "ml":
             search = Search(bounds=method.bounds, drop=method.z**2 / 2)
             out.low[:], out.high[:] = peaks.find(self.tables, self.reach, pack, search)[2:]
+            if method.estimator == "wle":  # at low levels, an extreme pattern's can lie outside
+                np.fmin(out.low, out.theta, out=out.low)
+                np.fmax(out.high, out.theta, out=out.high)
