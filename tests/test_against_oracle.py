@@ -58,7 +58,7 @@ def test_map_is_the_global_mode(seed, length, examinees):
         close(row["se"], (pattern.information_and_j(theta)[0][0] + sd**-2) ** -0.5, THETA)
 
 
-@pytest.mark.parametrize(("seed", "length", "examinees"), CASES[:-1])
+@pytest.mark.parametrize(("seed", "length", "examinees"), CASES)
 def test_ml_and_likelihood_interval_within_bounds(seed, length, examinees):
     _, score = draw(seed, length, examinees)
     for pattern, row in score(estimator="ml", bounds=(-5, 5)):
@@ -84,18 +84,20 @@ def test_nothing_on_the_whole_line_beats_ml(seed, length, examinees):
             assert reached > pattern.log_likelihood([-1e3, 1e3]).max()
 
 
-@pytest.mark.parametrize(("seed", "length", "examinees"), CASES[:-1])
+@pytest.mark.parametrize(("seed", "length", "examinees"), CASES)
 def test_wle_is_the_highest_root_of_warms_equation(seed, length, examinees):
-    # Gentler logistic items, because the oracle divides one numerical derivative by another.
-    random = np.random.default_rng(seed)
-    items = oracle.random_items(random, length, FAMILIES[seed % 4], 2.5, ["1"])
-    responses = oracle.random_responses(random, items, examinees)
-    result = scoreband.score(
-        responses, bank_of(items), estimator="wle", bounds=(-4, 4), lowest_category=0
-    )
-    for row, theta in zip(responses, result["theta"], strict=True):
-        expected, _ = oracle.Pattern(items, row).mode(-4, 4, warm=True, points=801)
-        close(theta, expected, THETA)
+    _, score = draw(seed, length, examinees)
+    line = np.linspace(-6, 6, 121)
+    for index, (pattern, _) in enumerate(score(interval="none")):
+        # The oracle divides one numerical derivative by another, so stay where both have digits.
+        information = pattern.information_and_j(line)[0]
+        faint, peak = np.flatnonzero(information < 1e-6), information.argmax()
+        low, high = line[
+            [max(faint[faint < peak], default=0), min(faint[faint > peak], default=120)]
+        ]
+        _, row = list(score(estimator="wle", bounds=(low, high), interval="none"))[index]
+        theta, _ = pattern.mode(low, high, warm=True, points=points(length))
+        close(row["theta"], theta, THETA)
 
 
 @pytest.mark.parametrize("estimator", ["eap", "map", "ml", "wle", "weighted"])

@@ -155,12 +155,20 @@ class Bank:
 
     def batches(self, count: int, thetas_each: int = 1) -> Iterator[slice]:
         """Split `count` jobs so that the curves of one batch stay small."""
-        size = max(1, 150_000 // (int(self.offsets[-1]) * thetas_each))
+        size = max(1, 40_000 // (int(self.offsets[-1]) * thetas_each))
         return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+    def _per_item(self, combine: np.ufunc, values: Floats) -> Floats:
+        """As `combine.reduceat` over each item's terms, which is several times slower."""
+        result: Floats = combine(values[self.offsets[:-1]], values[self.offsets[:-1] + 1])
+        for category in range(2, int(self.top.max()) + 1):
+            items = np.flatnonzero(self.top >= category)
+            result[items] = combine(result[items], values[self.offsets[items] + category])
+        return result
 
     def expectation(self, curves: Curves, values: Floats) -> Floats:
         """Each item's mean of `values` (terms by thetas) over its categories."""
-        return np.asarray(np.add.reduceat(np.exp(curves.log_p) * values, self.offsets[:-1]))
+        return self._per_item(np.add, np.exp(curves.log_p) * values)
 
     def information(self, curves: Curves) -> Floats:
         """Each item's Fisher information."""
@@ -168,7 +176,7 @@ class Bank:
 
     def worst_curvature(self, curves: Curves) -> Floats:
         """The most observed information that any response to each item can add."""
-        return np.asarray(np.maximum.reduceat(curves.curvature, self.offsets[:-1]).clip(0))
+        return self._per_item(np.maximum, curves.curvature).clip(0)
 
     def take(self, items: Ints) -> "Bank":
         """The bank of these items, in this order."""

@@ -75,9 +75,13 @@ class RightWrong:
         log_rise = np.log(self.upper - self.lower) + ogive.log_p
         if not floor.any():
             return Curves(log_rise, ogive.first, ogive.second)
+        # The share of P that is not the floor is logistic in their log ratio.
         with np.errstate(divide="ignore"):
-            log_p = np.logaddexp(np.log(floor), log_rise)
-        share = np.exp(log_rise - log_p)
+            log_floor = np.log(floor)
+        excess = log_rise - log_floor
+        tail = np.exp(-np.abs(excess))
+        log_p = np.maximum(log_floor, log_rise) + np.log1p(tail)
+        share = np.where(excess > 0, 1.0, tail) / (1 + tail)
         return Curves(log_p, share * ogive.first, share * ogive.second)
 
 

@@ -102,19 +102,21 @@ def _edges(bank: Bank, reach: Reach) -> Floats:
 
 
 class Piecewise:
-    """One bank's cells, its log-likelihood table, and any other table on demand."""
+    """One bank's cells, its log-likelihood and information, and any other table on demand."""
 
     def __init__(self, bank: Bank, reach: Reach) -> None:
         self.bank = bank
         self.edges = _edges(bank, reach)
         cells = len(self.edges) - 1
         self.log_likelihood = new_table(cells, bank.offsets[-1])
+        self.information = new_table(cells, len(bank))
         self._curvature = np.empty((cells, len(bank)))
         half = np.diff(self.edges)[:, None, None] / 2
         for batch, curves in self._samples():
             # Integrating the fitted score function keeps its relative accuracy in the tails.
             self.log_likelihood[batch] = half[batch] * (_fit(curves.first) @ _INTEGRATE)
             self.log_likelihood[batch, :, 0] = _by_cell(curves.log_p)[..., _SAMPLES // 2]
+            self.information[batch] = _fit(bank.information(curves))
             self._curvature[batch] = 1.1 * _by_cell(bank.worst_curvature(curves)).max(axis=2)
         self._curvature.sort(axis=1)
 
@@ -129,6 +131,8 @@ class Piecewise:
         return survey_of(self.edges, np.hstack(heights), self._curvature[:, -longest:].sum(axis=1))
 
     def tabulate(self, function: ItemFunction) -> Floats:
+        if function is Bank.information:
+            return self.information
         table = new_table(len(self.edges) - 1, len(self.bank))
         for batch, curves in self._samples():
             table[batch] = _fit(function(self.bank, curves))
