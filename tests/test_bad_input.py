@@ -98,6 +98,8 @@ CASES = [
     ("score", "", ["FILE"]),
     (SCORE + " --missing 1", "", ["also a response"]),
     (SCORE + " --missing 9 --omitted 9.0", "", ["both"]),
+    (SCORE + " --omitted NA", "", ["--omitted blank"]),
+    (SCORE + " --omitted blank --missing NA", "", ["mean the same"]),
     (SCORE + " --bounds 4:-4", "", ["lower number"]),
     (SCORE + " --prior normal:0:0", "", ["SD above 0"]),
     (SCORE + " --prior normal:0:1e9", "", ["past the limit"]),

@@ -1,6 +1,7 @@
 """The command line gives what the functions give."""
 
 import inspect
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -54,6 +55,19 @@ def test_heavy_libraries_load_only_when_needed(folder):
     assert python("-c", f"import scoreband.cli; {report}").stdout.split() == []
     job = "import scoreband; scoreband.intervals('raw.csv', length=3)"
     assert sorted(python("-c", f"{job}; {report}").stdout.split()) == ["numpy", "polars"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_scoring_works_in_a_forked_process():
+    job = """
+import multiprocessing, numpy, scoreband
+def mean(_):
+    return scoreband.score(numpy.ones((99_000, 2)), {"b": [0, 1]})["theta"][-1]
+here = mean(0)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.map_async(mean, [0]).get(30) == [here])
+"""
+    assert python("-c", job).stdout.split() == ["True"]
 
 
 def test_a_closed_pipe_is_no_error():

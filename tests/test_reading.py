@@ -115,7 +115,9 @@ def test_other_encodings_are_named_not_guessed(folder):
 
 
 def test_a_conversion_table_as_a_manual_prints_it(folder):
-    Path("x.csv").write_text("Raw Score,Level,SS\n5,high,30\n3-4,mid,20\n0 to 2,low,10\n")
+    Path("x.csv").write_text(
+        "Raw score\nRaw Score,Level,SS\n5,high,30\n3-4,mid,20\n0 to 2,low,10\n"
+    )
     assert scoreband.table(scale="x.csv")["SS"].to_list() == [10, 10, 10, 20, 20, 30]
 
 

@@ -234,6 +234,11 @@ def test_not_presented_omitted_and_invalid_differ():
     assert result.row(3) == (4, *[None] * 6, "invalid")
 
 
+def test_omitting_blanks_leaves_missing_codes_not_presented():
+    result = score([[1, None, "X", 9]], {"b": [0, 1, 2, 3]}, omitted="blank", missing="x,9")
+    assert result["n_items", "raw"].rows() == [(2, 1)]
+
+
 def test_categories_from_one():
     zero, bank = reference("b_responses"), DATA / "b_bank.csv"
     one = score(zero.with_columns(pl.exclude("id") + 1), bank, scaling=1, lowest_category=1)

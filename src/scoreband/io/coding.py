@@ -11,7 +11,8 @@ from scoreband.io.examinees import Examinees
 from scoreband.io.sheet import BLANK_WORDS, Numbers, number_in
 from scoreband.models.arrays import Flags, Ints
 
-_OMITTED_WORD = -1e300  # what a word given as an omitted code is read as
+# The numbers that stand for codes which are words, such as X.
+_MISSING_WORD, _OMITTED_WORD = -1e30, -2e30
 
 
 @dataclass(frozen=True)
@@ -25,25 +26,32 @@ class Coding:
     @cached_property
     def words(self) -> dict[str, float]:
         words = {"true": 1.0, "false": 0.0}
-        words |= {code.lower(): np.nan for code in self.missing}
-        return words | {code.lower(): _OMITTED_WORD for code in self.omitted}
+        for codes, numbers in zip((self.missing, self.omitted), self.numbers, strict=True):
+            words |= dict(zip(map(str.lower, codes), numbers, strict=True))
+        return words
 
     @cached_property
     def blanks_omitted(self) -> bool:
-        return any(code.lower() in ("blank", *BLANK_WORDS) for code in self.omitted)
+        return "blank" in map(str.lower, self.omitted)
 
     @cached_property
     def numbers(self) -> tuple[list[float], list[float]]:
-        """The missing and the omitted codes that are numbers."""
+        """The missing and the omitted codes, as the numbers that their cells are read as."""
         missing, omitted = (
-            [number for code in codes if (number := number_in(code)) is not None]
-            for codes in (self.missing, self.omitted)
+            [word if (number := number_in(code)) is None else number for code in codes]
+            for codes, word in ((self.missing, _MISSING_WORD), (self.omitted, _OMITTED_WORD))
         )
         return missing, omitted
 
     def check(self, top: int) -> None:
         missing, omitted = self.numbers
         lowest = self.lowest or 0
+        named = [*self.omitted, *self.missing] if self.blanks_omitted else self.omitted
+        if any(code.lower() in BLANK_WORDS for code in named):
+            raise InputError(
+                "NA and a blank cell mean the same. Score both as wrong with --omitted blank, or "
+                "give one of them another code."
+            )
         both = {code.lower() for code in self.missing} & {code.lower() for code in self.omitted}
         for code in [*both, *set(missing) & set(omitted)]:
             raise InputError(f"{code} is given to both --missing and --omitted. Choose one.")
@@ -75,7 +83,7 @@ class Coding:
             absent |= values == code
         codes |= valid.view(np.int8) - 1  # NOT_PRESENTED wherever it is not valid
         known = valid | absent
-        for code in [*omitted, np.float64(_OMITTED_WORD)] if self.omitted else ():
+        for code in omitted:
             wrong = values == code
             codes[wrong], known = 0, known | wrong
         return codes, None if known.all() else ~known

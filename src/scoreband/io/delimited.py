@@ -57,11 +57,12 @@ def _layout(head: str, separator: str, known: set[str]) -> _Layout:
         ends.append(reader.line_num)
     widths = Counter(len(row) for row in reversed(rows) if any(row))
     width = widths.most_common(1)[0][0] if widths else 0
+    filled = [sum(map(bool, row)) for row in rows]
     matches = [len(known.intersection(map(fold, set(row)))) for row in rows]
     if any(matches):
-        return _Layout(separator, rows, ends, matches.index(max(matches)), max(matches), width)
+        top = max(range(len(rows)), key=lambda row: (matches[row], filled[row]))
+        return _Layout(separator, rows, ends, top, matches[top], width)
     # With no known header, skip the lines of words that are much narrower than the table.
-    filled = [sum(map(bool, row)) for row in rows]
     for top, row in enumerate(rows):
         if filled[top] and not (any(map(_is_word, row)) and 2 * filled[top] <= max(filled)):
             return _Layout(separator, rows, ends, top, 0, width)

@@ -35,8 +35,7 @@ def from_column(
             )
     if lowest + top >= 1000:
         people.sheet.check_marks(column)
-    words = {word: value for word, value in coding.words.items() if np.isnan(value)}
-    values = people.sheet.block([column], words)(slice(None))[:, 0]
+    values = people.sheet.block([column], coding.words)(slice(None))[:, 0]
     with np.errstate(invalid="ignore"):
         scores = values.astype(np.int32)
     valid = (scores == values) & (scores >= lowest) & (scores <= lowest + top)
