@@ -15,9 +15,12 @@ from workloads import seconds
 import scoreband
 
 
+SIZES = [(100_000, 50), (1_000_000, 50), (100_000, 200), (100_000, 500), (100_000, 2000)]
+
+
 def scaling():
     print("| Examinees | Items | EAP | ML | WLE | Working memory |\n" + "|--:" * 6 + "|")
-    for rows, length in [(100_000, 50), (1_000_000, 50), (100_000, 500), (100_000, 2000)]:
+    for rows, length in SIZES:
         workload = workloads.fixed_form(10_000, length)
         responses = np.tile(workload.matrix.astype(np.int8), (rows // 10_000, 1))
         bank = scoreband.read_items(workload.items)
