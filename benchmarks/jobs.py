@@ -14,7 +14,6 @@ from workloads import seconds
 
 import scoreband
 
-
 SIZES = [(100_000, 50), (1_000_000, 50), (100_000, 200), (100_000, 500), (100_000, 2000)]
 
 
