@@ -146,12 +146,10 @@ class _Job:
     def _bracket(self, pack: Packer, prior: Normal, out: Estimates) -> None:
         """The interval, unless `_estimate` has given it."""
         method = self.method
+        normal_posterior = method.estimator == "owen" and method.interval == "credible"
         if method.interval == "none":
             out.low[:] = out.high[:] = np.nan
-        elif method.interval == "wald" or (method.estimator, method.interval) == (
-            "owen",
-            "credible",
-        ):
+        elif method.interval == "wald" or normal_posterior:
             out.low[:], out.high[:] = out.theta - method.z * out.se, out.theta + method.z * out.se
         elif method.interval == "credible" and (method.estimator != "eap" or method.grid):
             out.low[:], out.high[:] = self._posterior(pack, prior, method.tail)[2:]
