@@ -101,6 +101,31 @@ def test_row_names_and_text_columns_are_not_items(folder):
     assert scoreband.score("x.csv", "bank.csv").equals(expected)
 
 
+def test_a_kept_item_is_still_scored(folder):
+    result = scoreband.score("wide.csv", "bank.csv", keep="q2")
+    assert result.drop("q2").equals(JOBS["wide.csv"]())
+    assert result["q2"].to_list() == ["0", None, "1", None]
+
+
+def test_an_ignored_raw_column_is_not_used():
+    data = {"raw": [0], "x": [1], "y": [1]}
+    assert scoreband.intervals(data, ignore="raw")["raw"].to_list() == [2]
+
+
+def test_row_names_that_are_item_numbers_are_matched_by_name(folder):
+    Path("numbered.csv").write_text(",b\n101,-2\n205,2\n")
+    Path("counted.csv").write_text(",b\n1,-2\n2,2\n")
+    expected = scoreband.score([[1, None]], {"b": [-2, 2]})
+    assert scoreband.score({"205": [None], "101": [1]}, "numbered.csv").equals(expected)
+    assert scoreband.score({"first": [1], "second": [None]}, "counted.csv").equals(expected)
+
+
+@pytest.mark.parametrize("command", ["intervals x.csv", "score x.csv --items bank.csv"])
+def test_blank_rows_kept_as_examinees_are_noted(run, command):
+    Path("x.csv").write_text("q1,q2\n1,0\n,\n")
+    assert "each blank row counts as an absent examinee" in run(command)[2]
+
+
 def test_a_late_odd_cell_is_still_read(folder):
     Path("x.csv").write_text("id,q1,q2\n" + "p,1,0\n" * 500 + "p,1.0,FALSE\n")
     assert scoreband.score("x.csv", "bank.csv")["theta"].n_unique() == 1

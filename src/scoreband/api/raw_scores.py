@@ -7,7 +7,6 @@ import polars as pl
 
 from scoreband.api import inputs, results, score_tables
 from scoreband.api.options import Options
-from scoreband.api.results import log
 from scoreband.errors import InputError
 from scoreband.io import raw_scores
 from scoreband.io.conversions import MAX_RAW, read_conversion
@@ -53,8 +52,6 @@ def run_intervals(data: object, options: Options) -> Any:
     rows = (scores + 2).astype(np.uint32)
     if counts.sum() < people.count:
         rows[scores == raw_scores.ABSENT] = people.invalid[scores == raw_scores.ABSENT]
-        if people.id_column is None and people.sheet.first_line:
-            log.info("With no id column, each blank row counts as an absent examinee.")
     return results.deliver_examinees(people, table[rows].get_columns(), options)
 
 

@@ -116,7 +116,11 @@ def deliver(frame: pl.DataFrame, options: Options, rows: str) -> pl.DataFrame:
 def deliver_examinees(people: Examinees, columns: list[pl.Series], options: Options) -> Any:
     """Add the ids and the kept columns; pandas comes back for pandas."""
     kept = [people.column(name) for name in people.kept if name != "id" or name != people.id_column]
-    frame = deliver(frame_of([people.ids(), *columns, *kept]), options, "Examinees")
+    frame = frame_of([people.ids(), *columns, *kept])
+    by_row = people.id_column is None and people.sheet.first_line
+    if by_row and (frame["status"] == "no_responses").any():
+        log.info("With no id column, each blank row counts as an absent examinee.")
+    deliver(frame, options, "Examinees")
     source = people.sheet.pandas
     if source is None:
         return frame

@@ -115,7 +115,8 @@ class _BankSheet:
             if name is None or seen[name] > 1:
                 problem = "names an earlier item too" if name else "stands where a name is needed"
                 raise self.sheet.fault(row, column, f"{problem}. Give each item its own name.")
-        if column == ROW_NAMES and all(name.isdecimal() for name in names):
+        counting = [str(number) for number in range(len(names) + 1)]
+        if column == ROW_NAMES and names in (counting[:-1], counting[1:]):
             return None  # row numbers
         return tuple(names)
 

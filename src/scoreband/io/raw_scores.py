@@ -19,8 +19,10 @@ def raw_column(people: Examinees, name: str | None) -> str | None:
         return people.sheet.need(name, "--raw-column")
     if people.long:
         return None
-    lone = len(people.free) == 1 and not people.sheet.named
-    return people.free[0] if lone else people.sheet.find(*RAW_HEADERS)
+    if len(people.free) == 1 and not people.sheet.named:
+        return people.free[0]
+    column = people.sheet.find(*RAW_HEADERS)
+    return column if column in (*people.free, *people.kept) else None
 
 
 def from_column(

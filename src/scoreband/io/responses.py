@@ -39,6 +39,9 @@ def _match_columns(people: Examinees, bank: Bank, coding: Coding) -> Ints:
     """The item that each free column holds."""
     by_name = bank.names is not None and people.sheet.named
     if by_name:
+        # To keep an item's column in the result is not to take it out of the score.
+        items_too = {*people.free, *(c for c in people.kept if finder_of(bank)(c) >= 0)}
+        people.free = [column for column in people.sheet.columns if column in items_too]
         people.set_aside_words([c for c in people.free if finder_of(bank)(c) < 0], coding.words)
     elif len(people.free) > len(bank):
         people.set_aside_words(people.free, coding.words)
