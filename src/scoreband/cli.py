@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from scoreband import __version__
 from scoreband.api.options import GROUPS, flag_of
 from scoreband.api.settings import suggestion
-from scoreband.api.verbs import COMMANDS, demo, resolve
+from scoreband.api.verbs import COMMANDS, demo, execute, resolve
 from scoreband.errors import InputError
 
 _EXAMPLES = {
@@ -101,9 +101,10 @@ def _run(arguments: Sequence[str]) -> None:
     elif name == "demo":
         _show(demo(**keywords).head(_DEMO_ROWS), for_people=True)
     else:
-        data = [keywords.pop("data")] if "data" in keywords else []
-        frame = COMMANDS[name].function(*data, **keywords)
-        if resolve(name, keywords).out is None:
+        data = keywords.pop("data", None)
+        options = resolve(name, keywords)
+        frame = execute(name, options, data)
+        if options.out is None:
             _show(frame, for_people=sys.stdout.isatty())
 
 

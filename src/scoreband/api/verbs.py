@@ -4,7 +4,7 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, cast
 
 from scoreband.api.options import DEFAULTS, SPECS, Options, Spec
 from scoreband.api.settings import canonical, read_settings, suggestion
@@ -94,7 +94,6 @@ _PATTERN_HELP = {
 
 
 class Command(NamedTuple):
-    function: Callable[..., Any]
     about: str
     options: dict[str, Spec]
 
@@ -124,7 +123,7 @@ def _documented(
         )
         function.__doc__ = f"{about}\n\nOther Parameters\n----------------\n" + "\n".join(entries)
         if command:
-            COMMANDS[function.__name__] = Command(function, about, specs)
+            COMMANDS[function.__name__] = Command(about, specs)
         return function
 
     return decorate
@@ -150,6 +149,17 @@ def resolve(command: str, keywords: Mapping[str, object]) -> Options:
     return Options.parse(read_settings(options.settings, command, known) | given)
 
 
+def execute(command: str, options: Options, data: Table = None) -> Frame:
+    """Run a command whose options are resolved. The functions and the command line meet here."""
+    if command == "score":
+        from scoreband.api.patterns import run_score
+
+        return run_score(data, options)
+    from scoreband.api.raw_scores import run_intervals, run_table
+
+    return run_table(options) if command == "table" else run_intervals(data, options)
+
+
 @_documented(TableOptions.__annotations__, _RAW_HELP)
 def table(**options: Unpack[TableOptions]) -> "pl.DataFrame":
     """A row for every possible raw score, with its interval on each scale.
@@ -157,9 +167,7 @@ def table(**options: Unpack[TableOptions]) -> "pl.DataFrame":
     The methods are those of Lee, Brennan and Kolen (2002). Describe the test by its length or
     its conversion table (the binomial error model), or by its items (IRT).
     """
-    from scoreband.api.raw_scores import run_table
-
-    return run_table(resolve("table", options))
+    return cast("pl.DataFrame", execute("table", resolve("table", options)))
 
 
 @_documented(IntervalsOptions.__annotations__, _RAW_HELP)
@@ -169,9 +177,7 @@ def intervals(data: Table, **options: Unpack[IntervalsOptions]) -> Frame:
     The data hold a column of raw scores, or the item responses to sum. Each examinee gets the
     row of `table` for their raw score.
     """
-    from scoreband.api.raw_scores import run_intervals
-
-    return run_intervals(data, resolve("intervals", options))
+    return execute("intervals", resolve("intervals", options), data)
 
 
 @_documented([*ScoreOptions.__annotations__, "items"], _PATTERN_HELP)
@@ -181,9 +187,7 @@ def score(data: Table, items: Table = None, **options: Unpack[ScoreOptions]) -> 
     The data are wide (a column for each item) or long (id, item, response, in order of
     administration). A blank is an item that was not presented.
     """
-    from scoreband.api.patterns import run_score
-
-    return run_score(data, resolve("score", {**options, "items": items}))
+    return execute("score", resolve("score", {**options, "items": items}), data)
 
 
 @_documented(BankOptions.__annotations__, {}, command=False)

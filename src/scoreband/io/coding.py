@@ -88,12 +88,12 @@ class Coding:
             codes[wrong], known = 0, known | wrong
         return codes, None if known.all() else ~known
 
-    def stray(self, top: int) -> str:
+    def stray(self, top: int, item: str = "this item") -> str:
         lowest = self.lowest or 0
         scale = f"{lowest} or {lowest + 1}" if top == 1 else f"{lowest} to {lowest + top}"
         from_one = "" if lowest else "If responses count from 1, add --lowest-category 1. "
         return (
-            f"is not a response to this item, which is scored {scale}. {from_one}If it is a code, "
+            f"is not a response to {item}, which is scored {scale}. {from_one}If it is a code, "
             "name it with --missing (not presented) or --omitted (wrong). Otherwise correct it"
         )
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,11 +11,11 @@ import polars as pl
 from scoreband.errors import InputError
 from scoreband.io.conversions import RAW_HEADERS
 from scoreband.io.delimited import ROW_NAMES, Expect
+from scoreband.io.items import ITEM_HEADERS
 from scoreband.io.sheet import Sheet, listing
 from scoreband.io.sources import load
 from scoreband.models.arrays import Flags, Floats, Ints, offsets_of
 
-ITEM_HEADERS = ("item", "item id", "item name")
 RESPONSE_HEADERS = ("response", "resp")
 
 
@@ -71,6 +72,7 @@ class Examinees:
             self.free = [column for column in self.free if column not in aside]
             logging.getLogger("scoreband").info(f"Text columns not used: {listing(aside)}.")
 
+    @cached_property
     def _id_cells(self) -> pl.Series:
         assert self.id_column
         sheet = self.sheet
@@ -83,7 +85,7 @@ class Examinees:
                 f"{sheet.source} has items and responses but no column 'id'. Name the column that "
                 f"identifies examinees with --id-column: one of {listing(self.free)}."
             )
-        ids = self._id_cells()
+        ids = self._id_cells
         ids = ids.fill_nan(None) if ids.dtype.is_float() else ids
         if ids.has_nulls():
             raise sheet.fault(
@@ -131,18 +133,11 @@ class Examinees:
             return None
         return self.starts[:-1] if self.order is None else self.order[self.starts[:-1]]
 
-    def rows_of(self, examinees: slice) -> slice | Ints:
-        """The table's rows for a range of examinees."""
-        if self.starts is None:
-            return examinees
-        rows = slice(int(self.starts[examinees.start]), int(self.starts[examinees.stop]))
-        return rows if self.order is None else self.order[rows]
-
     def ids(self) -> pl.Series:
         if self.id_column is None:
             return pl.int_range(1, self.count + 1, eager=True).alias("id")
         rows = self.first_rows
-        return (self._id_cells() if rows is None else self._id_cells().gather(rows)).alias("id")
+        return (self._id_cells if rows is None else self._id_cells.gather(rows)).alias("id")
 
     def column(self, column: str) -> pl.Series:
         """One value for each examinee. In a long table, all their records must agree on it."""

@@ -1,7 +1,6 @@
 """The project's own bank file: item, model, a, b, c, d, b1..bn, scaling, and any attributes."""
 
 import re
-from collections import Counter
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from scoreband.models.bank import ORDERED, RIGHT_WRONG, Bank
 MAX_ITEMS, MAX_CATEGORIES = 50_000, 100
 _SLOPES, _FURTHEST = (1e-3, 100.0), 1e4
 
+ITEM_HEADERS = ("item", "item id", "item name")
 _HEADERS = {
-    "item": ("item", "item id", "item name"),
+    "item": ITEM_HEADERS,
     "model": ("model", "item model"),
     "a": ("a", "slope", "discrimination"),
     "b": ("b", "difficulty"),
@@ -95,9 +95,8 @@ class _BankSheet:
                 "b = -intercept / slope."
             )
         steps = [column for _, column in numbered]
-        if [n for n, _ in numbered] != list(range(1, len(steps) + 1)) or len(
-            steps
-        ) >= MAX_CATEGORIES:
+        unbroken = [n for n, _ in numbered] == list(range(1, len(steps) + 1))
+        if not unbroken or len(steps) >= MAX_CATEGORIES:
             raise InputError(
                 f"{sheet.source} has the step columns {listing(steps)}. Number them b1, b2, ... "
                 f"with none missing, for at most {MAX_CATEGORIES} categories."
@@ -109,12 +108,12 @@ class _BankSheet:
         if column is None:
             return None
         names = self.sheet.text(column).to_list()
-        seen: Counter[str | None] = Counter()
+        seen: set[str] = set()
         for row, name in enumerate(names):
-            seen[name] += 1
-            if name is None or seen[name] > 1:
+            if name is None or name in seen:
                 problem = "names an earlier item too" if name else "stands where a name is needed"
                 raise self.sheet.fault(row, column, f"{problem}. Give each item its own name.")
+            seen.add(name)
         counting = [str(number) for number in range(len(names) + 1)]
         if column == ROW_NAMES and names in (counting[:-1], counting[1:]):
             return None  # row numbers
@@ -149,7 +148,7 @@ class _BankSheet:
             return np.isin(models, names)
 
         self.refuse(
-            np.isnan(a) & ~of("rasch", "pcm") & self._has("a", "model"),
+            np.isnan(a) & (of("grm", "gpcm") | ~of("rasch", "pcm") & self._has("a", "model")),
             "a",
             "leaves the item without a slope. Give one, or make the model rasch or pcm.",
         )
@@ -238,8 +237,11 @@ class _BankSheet:
 
     def _locations(self) -> Floats:
         """Each item's difficulty, or its thresholds or steps."""
-        single = self.numbers("b")
-        b = np.column_stack([*map(self.numbers, self.steps)] or [single])
+        single, *steps = columns = [*map(self.numbers, ("b", *self.steps))]
+        too_far = f"is beyond the limit of {_FURTHEST:,.0f} from 0. Correct it."
+        for column, values in zip(("b", *self.steps), columns, strict=True):
+            self.refuse(np.abs(values) > _FURTHEST, column, too_far)
+        b = np.column_stack(steps or [single])
         if self.steps:
             both = ~np.isnan(single) & ~np.isnan(b).all(axis=1)
             self.refuse(
@@ -258,9 +260,6 @@ class _BankSheet:
         for step, column in enumerate(self.steps):
             gap = np.isnan(b[:, step]) & ~np.isnan(b[:, step:]).all(axis=1)
             self.refuse(gap, column, "comes before a later step. Fill the steps from b1 on.")
-        for column in ("b", *self.steps):
-            far = np.abs(self.numbers(column)) > _FURTHEST
-            self.refuse(far, column, f"is beyond the limit of {_FURTHEST:,.0f} from 0. Correct it.")
         return b
 
     def _models(self, option: str | None, a: Floats, b: Floats, c: Floats, d: Floats) -> list[str]:
@@ -278,7 +277,7 @@ class _BankSheet:
                 "option out."
             )
         ordered = np.isfinite(b).sum(axis=1) > 1
-        sloped = self._has("a") and not np.isnan(a).all()
+        sloped = not np.isnan(a).all()
         implied = np.select([d < 1, c > 0, sloped], ["4pl", "3pl", "2pl"], "rasch")
         # An ordered-category model is for the items that have steps; the rest speak for themselves.
         given = np.where(ordered | (fallback in RIGHT_WRONG), fallback or "", implied)
@@ -288,11 +287,6 @@ class _BankSheet:
             "model",
             "does not tell graded thresholds from partial-credit steps. State --model grm, gpcm "
             "or pcm.",
-        )
-        self.refuse(
-            np.isnan(a) & np.isin(models, ("grm", "gpcm")),
-            "a",
-            "leaves the item without a slope. Give one, or make the model pcm.",
         )
         return models
 

@@ -58,10 +58,8 @@ def from_column(
 def from_responses(people: Examinees, responses: Responses, top: Ints) -> Ints:
     """A sum of some of the items is no raw score, so an incomplete record is refused."""
     remedy = "If blanks are wrong answers, add --omitted blank. " * bool((top == 1).all())
-    problem = (
-        f"leaves this examinee with fewer than {len(top)} responses, whose sum would not be a raw "
-        f"score on this test. {remedy}Otherwise score the patterns with 'scoreband score'"
-    )
+    too_few = f"fewer than {len(top)} responses, whose sum would not be a raw score on this test."
+    otherwise = "Otherwise score the patterns with 'scoreband score'"
     scores = np.empty(responses.count, np.int32)
     for rows in responses.chunks():
         chunk = responses.fetch(rows)
@@ -73,9 +71,10 @@ def from_responses(people: Examinees, responses: Responses, top: Ints) -> Ints:
         who = partial + rows.start
         if isinstance(chunk, Records):
             assert people.first_rows is not None and people.id_column
-            own = problem.replace("leaves this examinee with", "has").replace(remedy, "")
-            people.reject(who, people.first_rows[who], people.id_column, own)
+            problem = f"has {too_few} Add the missing records. {otherwise}"
+            people.reject(who, people.first_rows[who], people.id_column, problem)
         else:
+            problem = f"leaves this examinee with {too_few} {remedy}{otherwise}"
             people.reject(who, who, people.free[chunk[partial[0]].argmin()], problem)
     return scores
 

@@ -27,8 +27,9 @@ def read_long(people: Examinees, bank: Bank, coding: Coding, trim: bool) -> tupl
     one_top = int(top[0]) if (top == top[0]).all() else None
 
     def fetch(examinees: slice) -> Records:
-        rows = people.rows_of(examinees)
-        starts = all_starts[examinees.start : examinees.stop + 1] - all_starts[examinees.start]
+        starts = all_starts[examinees.start : examinees.stop + 1]
+        span, starts = slice(int(starts[0]), int(starts[-1])), starts - starts[0]
+        rows = span if people.order is None else people.order[span]
 
         def reject(records: Ints, column: str, problem: str) -> None:
             owners = examinees.start + np.searchsorted(starts, records, side="right") - 1
@@ -49,9 +50,7 @@ def read_long(people: Examinees, bank: Bank, coding: Coding, trim: bool) -> tupl
         if stray is not None:
             records = np.flatnonzero(stray)
             item = items[records[0]]
-            problem = coding.stray(int(top[item])).replace(
-                "this item", f"item {bank.label(item)!r}"
-            )
+            problem = coding.stray(int(top[item]), f"item {bank.label(item)!r}")
             reject(records, response_column, problem)
         if coding.blanks_omitted:
             present = np.logical_or.reduceat(codes != NOT_PRESENTED, starts[:-1])

@@ -27,14 +27,19 @@ class Curves(NamedTuple):
         return self.first**2 - self.second
 
 
+def _logistic(z: Floats) -> tuple[Floats, Floats]:
+    """1 / (1 + e^-z) and log(1 + e^-|z|), from one exponential."""
+    tail = np.exp(-np.abs(z))
+    return np.where(z > 0, 1.0, tail) / (1 + tail), np.log1p(tail)
+
+
 def _ogive(z: Floats, normal: bool) -> Curves:
     """The logistic or standard normal distribution function, with derivatives in z."""
     if normal:
         hazard = np.sqrt(2 / np.pi) / special.erfcx(-z / np.sqrt(2))
         return Curves(special.log_ndtr(z), hazard, -z * hazard)
-    tail = np.exp(-np.abs(z))
-    hazard = np.where(z > 0, tail, 1.0) / (1 + tail)
-    return Curves(np.minimum(z, 0) - np.log1p(tail), hazard, hazard * (2 * hazard - 1))
+    hazard, softening = _logistic(-z)
+    return Curves(np.minimum(z, 0) - softening, hazard, hazard * (2 * hazard - 1))
 
 
 def _in_theta(curves: Curves, dz: Floats) -> Curves:
@@ -78,10 +83,8 @@ class RightWrong:
         # The share of P that is not the floor is logistic in their log ratio.
         with np.errstate(divide="ignore"):
             log_floor = np.log(floor)
-        excess = log_rise - log_floor
-        tail = np.exp(-np.abs(excess))
-        log_p = np.maximum(log_floor, log_rise) + np.log1p(tail)
-        share = np.where(excess > 0, 1.0, tail) / (1 + tail)
+        share, softening = _logistic(log_rise - log_floor)
+        log_p = np.maximum(log_floor, log_rise) + softening
         return Curves(log_p, share * ogive.first, share * ogive.second)
 
 

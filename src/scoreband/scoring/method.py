@@ -8,6 +8,7 @@ import numpy as np
 from scoreband.bands.raw import z_value
 from scoreband.models.arrays import Floats, Ints
 from scoreband.models.populations import Normal
+from scoreband.models.status import Status
 from scoreband.scoring.quadrature import Grid
 
 
@@ -40,6 +41,12 @@ class Estimates(NamedTuple):
     low: Floats
     high: Floats
     status: Ints
+
+    def hold(self, low: float, high: float) -> None:
+        """Clip theta and its interval to the bounds, and mark each theta that lies on one."""
+        for column in (self.theta, self.low, self.high):
+            column.clip(low, high, out=column)
+        self.status[(self.theta == low) | (self.theta == high)] = Status.AT_BOUND
 
 
 class Scores(NamedTuple):

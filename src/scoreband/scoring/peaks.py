@@ -35,7 +35,7 @@ def reach_of(bank: Bank, bounds: tuple[float, float] | None, prior: Normal) -> R
         return Reach(*bounds)
     low, high = bank.reach
     margin = high - low
-    if prior is not FLAT and not low < prior.mean.min() <= prior.mean.max() < high:
+    if not low < prior.mean.min() <= prior.mean.max() < high:
         low -= margin * np.ceil(max(low - prior.mean.min(), 0) / margin + 0.1)
         high += margin * np.ceil(max(prior.mean.max() - high, 0) / margin + 0.1)
     return Reach(float(low), float(high))
@@ -91,7 +91,7 @@ def _find_again(tables: Tables, terms: Terms, search: Search, rows: Ints) -> Flo
             offsets_of(np.full(len(group), len(own))),
             (own.offsets[:-1] + categories).astype(np.int32).ravel(),
         )
-        prior = search.prior if search.prior is FLAT else search.prior.take(rows[group])
+        prior = search.prior.take(rows[group])
         reach = reach_of(own, search.bounds, prior).to_underflow()
         out[:, group], _ = _find(
             Tables(own, len(own)),

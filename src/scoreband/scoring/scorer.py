@@ -64,10 +64,7 @@ class _Job:
         self._estimate(pack, prior, out)
         self._bracket(pack, prior, out)
         if self.method.bounds:
-            low, high = self.method.bounds
-            for column in (out.theta, out.low, out.high):
-                column.clip(low, high, out=column)
-            out.status[(out.theta == low) | (out.theta == high)] = Status.AT_BOUND
+            out.hold(*self.method.bounds)
         if self.method.fit:
             scores.lz[rows] = fit.lz(self.tables, self.reach, pack, out.theta)
 

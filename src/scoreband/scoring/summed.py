@@ -31,22 +31,17 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
             method.tail,
         )
     if method.estimator == "tcc":
-        theta, se, status = _inverse_tcc(bank, method.adjust)
+        theta, se, status = _inverse_tcc(bank, method)
     elif method.grid:
         nodes = quadrature.nodes(form, method.grid)
         theta, se = posterior.integrate(nodes, each, method.prior, 0.0)[0][:2]
     if method.interval == "exact":
         low, high = _exact(form, method.tail)
         status[np.isnan(low) & (status == Status.OK)] = Status.UNDEFINED
+    estimates = Estimates(theta, se, low, high, status)
     if method.bounds:
-        if method.estimator == "tcc":  # below chance is below any bound
-            lowest = np.arange(top + 1) <= bank.c.sum() + _TIE
-            theta = np.where(np.isnan(theta), np.where(lowest, -np.inf, np.inf), theta)
-        theta, low, high = (column.clip(*method.bounds) for column in (theta, low, high))
-        status[np.isin(theta, method.bounds)] = Status.AT_BOUND
-        if method.estimator == "tcc":
-            se = _tcc(bank, theta)[1]
-    return Estimates(theta, se, low, high, status)
+        estimates.hold(*method.bounds)
+    return estimates
 
 
 def _tcc(bank: Bank, thetas: Floats) -> Floats:
@@ -83,9 +78,9 @@ def _marks(bank: Bank) -> Floats:
     return np.asarray(np.nanmedian(bank.b) + unit * np.sinh(np.linspace(first, last, 128)))
 
 
-def _inverse_tcc(bank: Bank, adjust: float | None) -> tuple[Floats, Floats, Ints]:
+def _inverse_tcc(bank: Bank, method: Method) -> tuple[Floats, Floats, Ints]:
     """Only scores strictly between the curve's asymptotes have a theta."""
-    top = int(bank.top.sum())
+    top, adjust = int(bank.top.sum()), method.adjust
     floor, ceiling = bank.c.sum(), top - (1 - bank.d).sum()
     scores = np.arange(top + 1.0)
     below, above = scores <= floor + _TIE, scores >= ceiling - _TIE
@@ -96,6 +91,8 @@ def _inverse_tcc(bank: Bank, adjust: float | None) -> tuple[Floats, Floats, Ints
     marks = _marks(bank)
     ladder = _tcc(bank, marks)[0] - scores[:, None]
     theta = _invert(lambda thetas, rows: _tcc(bank, thetas)[0] - scores[rows], marks, ladder)
+    if method.bounds:  # below chance is below any bound
+        theta = theta.clip(*method.bounds)
     theta[np.isinf(theta) & (status == Status.UNDEFINED)] = np.nan
     return theta, _tcc(bank, theta)[1], status
 
