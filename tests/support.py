@@ -1,5 +1,7 @@
 """Helpers that the tests share."""
 
+import re
+from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 
@@ -29,6 +31,15 @@ def shared(name):
     if not path.exists():
         pytest.skip("needs third-party data in ../shared, which is not part of the project")
     return path
+
+
+@contextmanager
+def refused(pattern):
+    """An InputError whose command-line wording matches. Its Python wording must have no flag."""
+    with pytest.raises(scoreband.InputError) as caught:
+        yield
+    assert re.search(pattern, caught.value.for_command_line)
+    assert not re.search(r"(?<![\w'])--[a-z]", str(caught.value))
 
 
 def close(actual, expected, tolerance):

@@ -5,10 +5,10 @@ import numpy as np
 import oracle
 import polars as pl
 import pytest
-from support import DATA, bank_of, close, logistic, pool, reference, shared
+from support import DATA, bank_of, close, logistic, pool, reference, refused, shared
 
 import scoreband
-from scoreband import InputError, simulate
+from scoreband import simulate
 
 MIXED = ("rasch", "2pl", "3pl", "4pl", "grm", "gpcm", "pcm")
 NORMAL = {"population": "normal:0:1"}
@@ -272,13 +272,13 @@ def test_exposure_control_restricts_only_the_popular_items():
     ],
 )
 def test_an_impossible_design_is_refused(design, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         simulate(pool(30), **design)
 
 
 @pytest.mark.parametrize("option", ["select", "interim", "estimator"])
 def test_owen_needs_right_wrong_items(option):
-    with pytest.raises(InputError, match="right/wrong items"):
+    with refused("right/wrong items"):
         simulate(DATA / "b_bank.csv", scaling=1, length=3, **{option: "owen"})
 
 

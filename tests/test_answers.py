@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 import pytest
+from support import refused
 
 import scoreband
-from scoreband import InputError
 
 pytestmark = pytest.mark.usefixtures("folder")
 NAMES = ["q1", "q2", "q3", "q4"]
@@ -62,7 +62,7 @@ def test_a_key_in_the_bank_is_used_unless_responses_are_scored(expected):
     assert score(numbers, digits).drop("id").equals(expected.drop("id"))
     for bank in (letters, digits):
         assert scoreband.score(SCORED, bank).equals(expected)
-    with pytest.raises(InputError, match="could be scores or options"):
+    with refused("could be scores or options"):
         scoreband.score([[1, 1, 1, 1]], digits)
     assert scoreband.score([[1, 1, 1, 1]], digits, key="bank")["raw"][0] == 1
     assert scoreband.score([[1, 1, 1, 1]], digits, key="none")["raw"][0] == 4
@@ -128,7 +128,7 @@ def test_withdrawn_items_keep_their_place():
     )
     summed = scoreband.intervals("x.txt", key="BDAC", withdrawn="q2")
     assert summed.equals(scoreband.intervals({"id": SCORED["id"], "raw": [2, 1, 1]}, length=3))
-    with pytest.raises(InputError, match="--withdrawn"):
+    with refused("--withdrawn"):
         scoreband.score(SCORED, blank)
 
 
@@ -161,12 +161,12 @@ def test_kept_columns_are_as_they_were_given():
     ],
 )
 def test_what_is_unclear_is_refused(text, options, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         score(text, **options)
 
 
 def test_a_typed_key_needs_the_columns_in_order():
-    with pytest.raises(InputError, match="out of numerical order"):
+    with refused("out of numerical order"):
         scoreband.intervals({"q2": ["A"], "q1": ["B"]}, key="AB")
 
 
@@ -174,21 +174,21 @@ def test_a_banks_key_never_rescores_what_is_already_scored():
     digits = BANK | {"key": [2, 4, 1, 3]}
     rows = [[1, 1, 1, 1], [0, 1, 0, 1], [9, 0, 1, 1]]
     assert scoreband.score(rows, digits, on_error="flag")["raw"].to_list() == [4, 2, None]
-    with pytest.raises(InputError, match="could be scores or options"):
+    with refused("could be scores or options"):
         scoreband.score([[1, 2, 2, 1]], digits, lowest_category=1)
     rated = {"b1": [-1, -1], "b2": [0, 0], "b3": [1, 1], "key": [1, 2]}
     options = {"model": "pcm", "lowest_category": 1}
     assert scoreband.score([[3, 4]], rated, **options)["raw"][0] == 7
-    with pytest.raises(InputError, match="not a right/wrong item"):
+    with refused("not a right/wrong item"):
         scoreband.score([[3, 4]], rated, **options, key="12")
 
 
 def test_the_mark_of_a_withdrawn_item_is_no_option():
-    with pytest.raises(InputError, match="X for 'q2', which often marks a withdrawn item"):
+    with refused("X for 'q2', which often marks a withdrawn item"):
         score(OPTIONS, key="BXAC")
-    with pytest.raises(InputError, match="8 is not one of the options"):
+    with refused("8 is not one of the options"):
         scoreband.intervals([[1, 2, 8]], key="193", withdrawn=2)
-    with pytest.raises(InputError, match="--withdrawn needs item responses"):
+    with refused("--withdrawn needs item responses"):
         scoreband.intervals({"raw": [2]}, length=3, withdrawn=2)
 
 

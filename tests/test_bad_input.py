@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import refused
 
 import scoreband
 
@@ -123,7 +124,7 @@ def test_refusal(run, command, lines, expected):
 def test_the_first_bad_cell_of_a_large_table_is_the_one_named():
     responses = np.zeros((200_000, 3), np.int64)
     responses[150_000, 1] = responses[199_999, 0] = 5
-    with pytest.raises(scoreband.InputError, match="row 150001, column 2: 5 is not"):
+    with refused("row 150001, column 2: 5 is not"):
         scoreband.score(responses, {"b": [0, 1, 2]})
     flagged = scoreband.score(responses, {"b": [0, 1, 2]}, on_error="flag")
     assert flagged.filter(status="invalid")["id"].to_list() == [150_001, 200_000]

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from support import DATA, VOCABULARY, close, read, reference
+from support import DATA, VOCABULARY, close, read, reference, refused
 
 import scoreband
 
@@ -163,7 +163,7 @@ def test_item_responses_give_the_rows_of_their_sums():
 
 def test_a_blank_among_responses_is_never_guessed():
     responses = [[1, None, 1], [None, None, None], [1, 8, 0]]
-    with pytest.raises(scoreband.InputError, match=r"row 1, column 2: a blank.*--omitted blank"):
+    with refused(r"row 1, column 2: a blank.*--omitted blank"):
         scoreband.intervals(responses, omitted=8)
     assert scoreband.intervals(responses, omitted="8,blank")["raw"].to_list() == [2, None, 1]
     flagged = scoreband.intervals(responses, omitted=8, on_error="flag")

@@ -5,10 +5,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import integrate, stats
-from support import DATA, close, logistic, reference
+from support import DATA, close, logistic, reference, refused
 
 import scoreband
-from scoreband import InputError, change, classify
+from scoreband import change, classify
 
 BANK = {"items": scoreband.read_items(DATA / "a_bank.csv", scaling=1)}
 FREQUENCIES = {"length": 40, "population": DATA / "e_ctt_frequencies.csv"}
@@ -123,7 +123,7 @@ def test_below_chance_everyone_truly_passes():
     ],
 )
 def test_bad_options(options, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         classify(**options)
 
 
@@ -191,9 +191,9 @@ def test_change_reads_the_other_commands_results(run, folder):
     assert "is an input" in run("change wide_ml.csv later_ml.csv --out later_ml.csv")[2]
 
     several = scoreband.intervals("raw.csv", scale="scale.csv")
-    with pytest.raises(InputError, match="--column: one of 'raw', 'scale', 'ge'"):
+    with refused("--column: one of 'raw', 'scale', 'ge'"):
         change(several, several)
-    with pytest.raises(InputError, match="no score in common"):
+    with refused("no score in common"):
         change(several, "raw.csv")
 
 

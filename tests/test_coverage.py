@@ -7,10 +7,10 @@ import oracle
 import polars as pl
 import pytest
 from scipy import special, stats
-from support import DATA, ROOT, VOCABULARY, bank_of, close, reference, shared
+from support import DATA, ROOT, VOCABULARY, bank_of, close, reference, refused, shared
 
 import scoreband
-from scoreband import InputError, coverage
+from scoreband import coverage
 
 PAPER = {"population": "beta:3.4:1.9"}
 EXAMPLE = runpy.run_path(ROOT / "examples" / "lee_brennan_kolen.py")
@@ -214,7 +214,7 @@ def test_norms_come_from_the_population():
     assert table["stanine"].to_list() == [1, 2, 5, 6, 8]
     own = scoreband.intervals([0, 1, 1, 3], length=3, norms="percentile_rank")
     assert own["percentile_rank"].to_list() == [13, 50, 50, 88]
-    with pytest.raises(InputError, match="--norms ranks each score in a group"):
+    with refused("--norms ranks each score in a group"):
         scoreband.table(length=4, norms="stanine")
 
 
@@ -233,7 +233,7 @@ def test_norms_come_from_the_population():
     ],
 )
 def test_bad_options(options, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         coverage(scale=VOCABULARY, **options)
 
 

@@ -8,7 +8,7 @@ import oracle
 import polars as pl
 import pytest
 from samples import BANKS, FLEXMIRT, PARSCALE, WINSTEPS
-from support import DATA, ROOT, bank_of, close
+from support import DATA, ROOT, bank_of, close, refused
 
 import scoreband
 from scoreband import InputError
@@ -32,7 +32,7 @@ def test_each_format_gives_the_same_parameters(name):
             assert table["model"][1] == model
             close(table[["a", "b", "c", "b1", "b2"][: len(expected[0])]], expected, 1e-9)
     for option in needed:
-        with pytest.raises(InputError, match=f"--{option}"):
+        with refused(f"--{option}"):
             items(text, **needed | {option: None})
 
 
@@ -70,12 +70,12 @@ def test_each_format_gives_the_same_parameters(name):
     ],
 )
 def test_what_cannot_be_scored_is_refused_by_name(text, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         items(text, scaling=1)
 
 
 def test_a_formats_metric_and_name_cannot_be_contradicted():
-    with pytest.raises(InputError, match=r"contradicts --scaling 1\.7"):
+    with refused(r"contradicts --scaling 1\.7"):
         items(BANKS["mirt graded"][0], scaling=1.7)
     for stated in ("flexmirt", "parscale", "winsteps", "irtq", "testdesign", "bilog", "scoreband"):
         with pytest.raises(InputError):
@@ -138,7 +138,7 @@ def test_a_table_past_its_limit_is_refused_before_it_is_all_read(
     monkeypatch.setattr("scoreband.io.sources.BLOCK_CHARACTERS", 100_000)
     lines = [header, *map(row.format, range(120_000)), '"never closed']
     Path("big.csv").write_text("\n".join(lines))
-    with pytest.raises(InputError, match=f"more than {limit}"):
+    with refused(f"more than {limit}"):
         scoreband.table(**{name: "big.csv"})
 
 

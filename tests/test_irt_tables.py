@@ -5,7 +5,7 @@ import oracle
 import polars as pl
 import pytest
 from scipy import special, stats
-from support import DATA, VOCABULARY, bank_of, close, logistic, reference
+from support import DATA, VOCABULARY, bank_of, close, logistic, reference, refused
 
 import scoreband
 from scoreband.models.raw_scores import conditional_moments
@@ -101,12 +101,12 @@ def test_examinees_get_the_row_of_their_sum():
     for data in (responses, {"raw": [4, 9]}):
         result = scoreband.intervals(data, lowest_category=1, **OPTIONS)
         assert result.drop("id").equals(table[[0, 5]])
-        with pytest.raises(scoreband.InputError, match="--lowest-category 1"):
+        with refused("--lowest-category 1"):
             scoreband.intervals(data, **OPTIONS)
 
 
 def test_sums_that_could_count_from_0_or_1_are_refused():
-    with pytest.raises(scoreband.InputError, match="no raw score below 4"):
+    with refused("no raw score below 4"):
         scoreband.intervals([4, 8], **OPTIONS)
     assert scoreband.intervals([3, 8], **OPTIONS)["raw"].to_list() == [3, 8]
 
@@ -115,7 +115,7 @@ def test_an_incomplete_ordered_record_is_never_summed():
     wide = {"id": ["p"], "w": [1], "x": [1], "y": [1], "z": [None]}
     long = {"id": list("qqqqppp"), "item": list("wxyzwxy"), "response": [1] * 7}
     for data in (wide, long):
-        with pytest.raises(scoreband.InputError, match=r"id 'p'.*'scoreband score'"):
+        with refused(r"id 'p'.*'scoreband score'"):
             scoreband.intervals(data, lowest_category=1, **OPTIONS)
-    with pytest.raises(scoreband.InputError, match="incomplete ordered-category"):
+    with refused("incomplete ordered-category"):
         scoreband.intervals(wide, lowest_category=1, omitted="blank", **OPTIONS)

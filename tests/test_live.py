@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 import pytest
-from support import DATA, close, pool
+from support import DATA, close, pool, refused
 
 import scoreband
-from scoreband import AdaptiveTest, InputError
+from scoreband import AdaptiveTest
 
 MIXED = scoreband.read_items(DATA / "b_bank.csv", scaling=1)
 DESIGNS = [
@@ -86,7 +86,7 @@ def test_without_a_seed_attempts_differ_and_say_which_they_drew():
 def test_a_bad_response_changes_nothing(response):
     attempt = AdaptiveTest(pool(10), length=2).start()
     item = attempt.next_item
-    with pytest.raises(InputError, match=f"item '{item}', which is scored 0 to 1"):
+    with refused(f"item '{item}', which is scored 0 to 1"):
         attempt.answer(response)
     assert (attempt.next_item, attempt.result.status, len(attempt.records)) == (
         item,
@@ -101,17 +101,17 @@ def test_responses_of_any_plain_type_and_none_after_the_end():
         assert attempt.result.reason is None
         attempt.answer(response)
     assert attempt.records["response"].to_list() == [1, 0, 1, 0, 1]
-    with pytest.raises(InputError, match="has ended"):
+    with refused("has ended"):
         attempt.answer(1)
 
 
 def test_the_lowest_category_of_a_questionnaire_is_never_guessed():
     items = {"item": ["p", "q"], "a": [2, 1], "b1": [-1, -1], "b2": [1, 0.5]}
     design = {"model": "grm", "scaling": 1, "length": 2}
-    with pytest.raises(InputError, match="lowest_category=0 or"):
+    with refused("lowest_category=0 or"):
         AdaptiveTest(items, **design)
     zero, one = (AdaptiveTest(items, **design, lowest_category=n) for n in (0, 1))
-    with pytest.raises(InputError, match="scored 1 to 3"):
+    with refused("scored 1 to 3"):
         one.start().answer(0)
     low, high = finish(zero.start(), lambda _: 2).result, finish(one.start(), lambda _: 3)
     assert (high.result.theta, high.result.raw) == (low.theta, low.raw + 2)
@@ -132,7 +132,7 @@ def test_the_lowest_category_of_a_questionnaire_is_never_guessed():
     ],
 )
 def test_bad_records_are_refused(records, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         AdaptiveTest(pool(10), length=3).resume(records)
 
 
@@ -167,5 +167,5 @@ def test_live_exposure_stays_near_its_rate():
 def test_only_a_design_is_taken():
     with pytest.raises(TypeError, match="replications"):
         AdaptiveTest(pool(10), length=3, replications=5)
-    with pytest.raises(InputError, match="one score"):
+    with refused("one score"):
         AdaptiveTest(pool(10), length=3, estimator="eap,ml")

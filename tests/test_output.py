@@ -6,7 +6,7 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
-from support import close
+from support import close, refused
 
 import scoreband
 from scoreband.io.output import aligned
@@ -51,7 +51,7 @@ def test_excel_cells_are_strings_and_numbers(folder):
 
 
 def test_too_many_rows_for_excel_is_an_error_not_a_cut(folder):
-    with pytest.raises(scoreband.InputError, match="does not fit in Excel"):
+    with refused("does not fit in Excel"):
         scoreband.intervals(pl.zeros(1_048_576, eager=True), length=3, out="out.xlsx")
     assert not [*folder.glob("*out.xlsx*")]
 

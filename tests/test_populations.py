@@ -4,9 +4,9 @@ import numpy as np
 import oracle
 import pytest
 from scipy import integrate, stats
-from support import DATA, bank_of, close, reference
+from support import DATA, bank_of, close, reference, refused
 
-from scoreband import InputError, classify, coverage, score
+from scoreband import classify, coverage, score
 
 FREQUENCIES = {"length": 40, "population": DATA / "e_ctt_frequencies.csv"}
 ALPHA = reference("e_beta_fit")["reliability"][0]
@@ -85,7 +85,7 @@ def test_without_a_four_parameter_fit_three_moments_are_matched(caplog):
     ],
 )
 def test_scores_that_admit_no_fit_are_told_why(counts, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         fitted(counts)
 
 

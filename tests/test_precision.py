@@ -6,10 +6,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
-from support import DATA, close, logistic, reference
+from support import DATA, close, logistic, reference, refused
 
 import scoreband
-from scoreband import InputError, precision
+from scoreband import precision
 
 SCALE = {"scale": DATA / "e_conversion.csv"}
 BANK = {"items": DATA / "a_bank.csv", "scaling": 1}
@@ -137,7 +137,7 @@ def test_each_group_is_as_if_alone(model):
     ],
 )
 def test_bad_options(options, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         precision(**options)
 
 
@@ -197,7 +197,7 @@ def test_one_published_score_with_reporting_rules(run):
     ],
 )
 def test_published_scores_are_checked(options, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         scoreband.intervals([90, 999], **PUBLISHED | options)
 
 

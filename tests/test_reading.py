@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import close
+from support import close, refused
 
 import scoreband
 
@@ -134,7 +134,7 @@ def test_a_late_odd_cell_is_still_read(folder):
 def test_other_encodings_are_named_not_guessed(folder):
     clean = JOBS["wide.csv"]()
     Path("x.csv").write_text(Path("wide.csv").read_text("utf-8"), "cp1252")
-    with pytest.raises(scoreband.InputError, match="--encoding"):
+    with refused("--encoding"):
         scoreband.score("x.csv", "bank.csv")
     assert scoreband.score("x.csv", "bank.csv", encoding="cp1252").equals(clean)
 
@@ -214,5 +214,5 @@ def test_d_is_applied_once(folder):
     bank = scoreband.read_items({"a": [1.0, 0.5], "b": [0, 1]}, scaling=1.7)
     expected = scoreband.score([1, 0], {"a": [1.7, 0.85], "b": [0, 1]}, scaling=1)
     assert scoreband.score([1, 0], bank, scaling=1.7).equals(expected)
-    with pytest.raises(scoreband.InputError, match="contradicts"):
+    with refused("contradicts"):
         scoreband.score([1, 0], bank, scaling=1)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import special
-from support import close, read, shared
+from support import close, read, refused, shared
 
 import scoreband
 from scoreband.cli import main
@@ -53,7 +53,7 @@ def test_promis_items_scored_from_one():
     bank = promis(["EDDEP04"])
     result = scoreband.score([[5], [1]], bank, lowest_category=1)
     close(result["theta", "se"], [[2.35189, 0.54430], [-0.53342, 0.72955]], 5e-6)
-    with pytest.raises(scoreband.InputError, match=r"id 'p', column 'EDDEP04': 5 is not"):
+    with refused(r"id 'p', column 'EDDEP04': 5 is not"):
         scoreband.score({"id": ["p"], "EDDEP04": [5]}, bank, lowest_category=0)
     short_form = promis(["EDDEP04", "EDDEP06", "EDDEP29", "EDDEP41"])
     lowest = scoreband.intervals([[1] * 4], items=short_form, lowest_category=1, linear="10:50")
@@ -123,7 +123,7 @@ def test_every_programs_parameters_are_read_and_saved(name, options, count, tmp_
     scoreband.write_items(bank, tmp_path / "own.csv")
     assert scoreband.items(tmp_path / "own.csv").equals(scoreband.items(bank))
     for needed in options:
-        with pytest.raises(scoreband.InputError, match=f"--{needed}"):
+        with refused(f"--{needed}"):
             scoreband.read_items(shared(f"real/{name}"), **options | {needed: None})
 
 
@@ -188,7 +188,7 @@ def test_mirts_two_forms_are_one_bank():
 def test_sat12_options_scored_by_their_key():
     data, key = (shared(f"real/responses/SAT12_{name}") for name in ("options.csv", "key.txt"))
     bank = shared("reference/c_sat12_coef_slope_intercept.csv")
-    with pytest.raises(scoreband.InputError, match="8 is not one of the options"):
+    with refused("8 is not one of the options"):
         scoreband.score(data, bank, key=key)
     found = scoreband.score(data, bank, key=key, missing=8)
     close(found["theta"], read(shared("reference/c_sat12_fscores.csv"))["eap"], 1e-8)

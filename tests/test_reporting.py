@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import close
+from support import close, refused
 
 import scoreband
 from scoreband.scales.reporting import Banded, Rules
@@ -95,5 +95,5 @@ def test_a_settings_file_holds_the_rules(folder, run):
 )
 def test_bad_settings(folder, text, message):
     Path("t.toml").write_text(text)
-    with pytest.raises(scoreband.InputError, match=message):
+    with refused(message):
         scoreband.table(length=5, settings="t.toml")

@@ -11,10 +11,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from support import ROOT
+from support import ROOT, refused
 
 import scoreband
-from scoreband import InputError
 from scoreband.api.verbs import COMMANDS
 
 HOSTILE = "</svg><script>document.title='run'</script><img src=x>$\\frac$&amp;名"
@@ -152,7 +151,7 @@ def test_each_individual_report_is_the_same_without_the_others():
     first, second, absent = map(words, files)
     assert "207 dss" in first and "from 192 to 225" in first and "from level 2 to level 3" in first
     assert "The whole band is in level 1" in second and "no responses were recorded" in absent
-    with pytest.raises(InputError, match="new or empty folder"):
+    with refused("new or empty folder"):
         scoreband.intervals(people, **rules, individual="all")
 
 

@@ -8,7 +8,7 @@ import oracle
 import polars as pl
 import pytest
 from scipy import optimize, special, stats
-from support import DATA, bank_of, close, logistic, reference
+from support import DATA, bank_of, close, logistic, reference, refused
 
 import scoreband
 from scoreband import score
@@ -190,7 +190,7 @@ def test_warms_estimate_is_never_outside_its_interval():
 
 
 def test_owen_refuses_ordered_categories_by_name():
-    with pytest.raises(scoreband.InputError, match="item 'm09' is a grm item"):
+    with refused("item 'm09' is a grm item"):
         scored("b", estimator="owen")
 
 

@@ -8,10 +8,10 @@ import oracle
 import polars as pl
 import pytest
 from scipy import integrate, stats
-from support import DATA, bank_of, close, logistic, pool, read
+from support import DATA, bank_of, close, logistic, pool, read, refused
 
 import scoreband
-from scoreband import InputError, simulate
+from scoreband import simulate
 
 COLUMNS = ["mean", "bias", "sd", "rmse", "slope", "information", "coverage", "mean_length"]
 NORMAL = {"population": "normal:0:1"}
@@ -192,9 +192,9 @@ def test_real_responses_in_any_layout_give_the_same_study():
 
 def test_real_responses_must_be_complete():
     data = {"id": ["a", "b", "c"], "i0": [1, 0, 1], "i1": [0, None, 1], "i2": [1, 1, 1]}
-    with pytest.raises(InputError, match=r"id 'b'.*no response to item 'i1'.*--on-error flag"):
+    with refused(r"id 'b'.*no response to item 'i1'.*--on-error flag"):
         simulate(pool(3), length=2, responses=data)
-    with pytest.raises(InputError, match="no responses to 'i3'"):
+    with refused("no responses to 'i3'"):
         simulate(pool(4), length=2, responses=data)
     study = simulate(pool(3), length=2, responses=data, on_error="flag")
     assert study.examinees["id", "n_items", "status"].rows() == [
@@ -232,7 +232,7 @@ def test_real_responses_must_be_complete():
     ],
 )
 def test_an_impossible_study_is_refused(options, message, folder):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         simulate(pool(40), **{"length": 5} | options)
 
 

@@ -15,7 +15,7 @@ import pyreadstat
 import pytest
 from conftest import FILES
 from samples import BANKS
-from support import close, pool
+from support import close, pool, refused
 
 import scoreband
 from scoreband import InputError
@@ -53,14 +53,14 @@ def test_a_sheet_is_read_as_its_csv_is():
     for rows in (WIDE, untidy):
         assert scoreband.score(workbook("x.xlsx", Data=rows), "bank.csv").equals(expected)
     workbook("x.xlsx", Data=[[], *WIDE, ["bad", 1, 7, 0]])
-    with pytest.raises(InputError, match=r"line 7.*id 'bad', column 'q2': 7"):
+    with refused(r"line 7.*id 'bad', column 'q2': 7"):
         scoreband.score("x.xlsx", "bank.csv")
 
 
 @pytest.mark.parametrize("cell", ["#DIV/0!", "#REF!", "#VALUE!", "#N/A", "=1-0", "see note"])
 def test_a_late_cell_that_is_no_number_is_not_a_blank(cell):
     workbook("x.xlsx", Data=[["id", "q1"], *([n, 1] for n in range(1500)), [1500, cell]])
-    with pytest.raises(InputError, match="1502"):
+    with refused("1502"):
         scoreband.score("x.xlsx", "bank.csv")
 
 
@@ -74,7 +74,7 @@ def test_sheets_are_chosen_and_never_guessed():
         (None, "several sheets. Set --sheet to one of 'Autumn', 'Spring'"),
         ("June", "no sheet 'June'"),
     ):
-        with pytest.raises(InputError, match=message):
+        with refused(message):
             scoreband.score("x.xlsx", "bank.csv", sheet=sheet)
 
 
@@ -93,12 +93,12 @@ def test_a_declared_missing_value_must_be_explained():
     pyreadstat.write_sav(frame, "x.sav", missing_ranges={"q1": [8]})
     pyreadstat.write_dta(frame.replace(8, "a"), "x.dta", missing_user_values={"q1": ["a"]})
     for name, code in (("x.sav", 8), ("x.dta", "a")):
-        with pytest.raises(InputError, match=r"row 2, column 'q1'.*--missing.*--omitted"):
+        with refused(r"row 2, column 'q1'.*--missing.*--omitted"):
             scoreband.score(name, "bank.csv")
         assert scoreband.score(name, "bank.csv", omitted=code)["n_items"].to_list() == [2, 2]
         assert scoreband.score(name, "bank.csv", missing=code)["n_items"].to_list() == [2, 1]
     pyreadstat.write_sav(pd.DataFrame({"raw": [9.0, 12.0]}), "x.sav", missing_ranges={"raw": [9]})
-    with pytest.raises(InputError, match="declared missing"):
+    with refused("declared missing"):
         scoreband.intervals("x.sav", length=40)
 
 
@@ -164,7 +164,7 @@ def test_what_only_the_whole_file_can_tell(small_parts):
     found = scoreband.score("x.csv", "bank.csv")
     assert found["id"].to_list() == [*range(1, 6003)] and found["status"][-2] == "no_responses"
     Path("x.csv").write_text("q3\n" + "1\n2\n" * 3000)
-    with pytest.raises(InputError, match="--lowest-category"):
+    with refused("--lowest-category"):
         scoreband.score("x.csv", "bank.csv")
     large().drop("note").unpivot(index="id", variable_name="item", value_name="resp").write_csv(
         "x.csv"

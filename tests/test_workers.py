@@ -7,9 +7,9 @@ import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
-from support import pool, read
+from support import pool, read, refused
 
-from scoreband import InputError, simulate
+from scoreband import simulate
 
 SAMPLED = {"population": "normal:0:1", "simulees": 5000, "estimator": "eap,ml"}
 STUDIES = [
@@ -65,7 +65,7 @@ def test_a_dask_cluster_of_two_workers(alone, run):
 
 
 def test_an_address_that_is_no_scheduler():
-    with pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
+    with refused("Cannot reach a Dask scheduler"):
         simulate(pool(10), length=2, scheduler="nonsense://127.0.0.1:1")
 
 

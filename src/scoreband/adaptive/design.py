@@ -78,7 +78,7 @@ class Design:
             if needed > self.max_exposure * len(area.items) + 1e-9:
                 where = f" of content area {area.name!r}" * bool(area.name)
                 raise InputError(
-                    f"--max-exposure {self.max_exposure:g} is impossible: every test takes "
+                    f"--max-exposure={self.max_exposure:g} is impossible: every test takes "
                     f"{needed:,} of the {len(area.items):,} items{where}, so their mean exposure "
                     f"is {needed / len(area.items):.4g}. Raise it, shorten the test or add items."
                 )

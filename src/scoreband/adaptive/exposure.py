@@ -27,7 +27,7 @@ def _most_uses(engine: Engine, count: int) -> int:
     for area, needed in design.needs(design.min_length):
         if most * len(area.items) < needed * count:
             raise InputError(
-                f"--max-exposure {design.max_exposure:g} allows each item {most:,} uses among "
+                f"--max-exposure={design.max_exposure:g} allows each item {most:,} uses among "
                 f"{count:,} examinees, which is too few to fill their tests. Use more examinees, "
                 "or raise the rate."
             )

@@ -98,7 +98,7 @@ def _raw_cuts(evidence: Evidence, name: str) -> tuple[Ints, Floats, bool]:
     # With items, a small fraction is far likelier to be a theta than a raw score.
     like_theta = bool(form.bank) & (name == "raw") & (cuts % 1 > 0) & (cuts < form.top / 10)
     for cut in cuts[passes.all(axis=1) | ~passes.any(axis=1) | like_theta][:1]:
-        hint = " For cuts on theta, add --cuts-on theta or use --method rudner." * bool(form.bank)
+        hint = " For cuts on theta, add --cuts-on=theta or use --method=rudner." * bool(form.bank)
         raise InputError(
             f"The cut {cut:g} does not divide the {name} scores, which run from {values.min():g} "
             f"to {values.max():g}. Correct it.{hint}"
@@ -149,7 +149,7 @@ def _binomial_model(evidence: Evidence, method: str) -> tuple[RawScoreModel, Bet
         if abs(lords_k) > top / 8:
             raise InputError(
                 f"A reliability of {reliability:.4g} is too far from KR-21, {scores.kr21:.4g}, for "
-                f"Lord's approximation (k = {lords_k:.3g}). Use --method livingston-lewis."
+                f"Lord's approximation (k = {lords_k:.3g}). Use --method=livingston-lewis."
             )
         note(f"Reliability {reliability:.4g}; Lord's k {lords_k:.4g}.")
         model, moments = CompoundBinomial(top, lords_k), scores.true_moments(top, lords_k)
@@ -180,8 +180,8 @@ def _with_items(
     evidence.options.refuse(("reliability",), "is for methods that have no items. Leave it out.")
     if method == "rudner" and name not in form.of_theta:
         raise InputError(
-            f"rudner classifies by theta, and the cuts are on {name}. Use --method lee, or give "
-            "cuts on theta with --cuts-on theta."
+            f"rudner classifies by theta, and the cuts are on {name}. Use --method=lee, or give "
+            "cuts on theta with --cuts-on=theta."
         )
     population = evidence.population
     marks = evidence.abilities(population).marks
@@ -190,7 +190,7 @@ def _with_items(
         for cut in np.array(evidence.options.cuts)[(cuts < marks[0]) | (cuts > marks[-1])][:1]:
             raise InputError(
                 f"The cut {cut:g} is beyond everyone's {name}. Correct it, or for raw cuts use "
-                "--method lee."
+                "--method=lee."
             )
     if method == "rudner":
         chances = classification.by_normal_error(form.bank.test_information, cuts, rising)
@@ -206,7 +206,7 @@ def _with_items(
 def run_classify(options: Options) -> Classification:
     study.check_outputs(Classification, options)
     if not options.cuts:
-        raise InputError("Give the cuts between performance levels, as in --cuts 18,25.")
+        raise InputError("Give the cuts between performance levels, as in --cuts=18,25.")
     if options.items is None:
         method = options.choice(
             "method", ("hanson-brennan", "livingston-lewis", "lee"), " without --items"

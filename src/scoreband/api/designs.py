@@ -31,7 +31,7 @@ def method_for(options: Options, bank: Bank, estimator: str) -> Method:
 def engine_of(options: Options, estimators: list[str]) -> Engine:
     """`estimators` are those of the final scores."""
     if options.items is None:
-        raise InputError("An adaptive test needs a pool of items. Add --items FILE.")
+        raise InputError("An adaptive test needs a pool of items. Add --items=FILE.")
     options = replace(options, select=_ALIASES.get(options.select or "", options.select))
     select, interim = options.choice("select", tuple(RULES)), options.choice("interim", ESTIMATORS)
     if "ml" not in (interim, *estimators):
@@ -43,10 +43,10 @@ def engine_of(options: Options, estimators: list[str]) -> Engine:
     shortest, longest = _lengths(options)
     strata = 1
     if select != "a-stratified":
-        options.refuse(("strata",), "is for --select a-stratified. Add that, or leave it out.")
+        options.refuse(("strata",), "is for --select=a-stratified. Add that, or leave it out.")
     elif longest is None or (strata := options.strata or min(4, longest)) > longest:
         raise InputError(
-            "--select a-stratified shares the test's length among its strata. Give a --length or "
+            "--select=a-stratified shares the test's length among its strata. Give a --length or "
             f"--max-length of at least {options.strata or 1}."
         )
     bank = inputs.bank_of(options)
@@ -90,7 +90,7 @@ def _lengths(options: Options) -> tuple[int, int | None]:
         )
     shortest, longest = options.min_length or 1, options.max_length
     if longest and shortest > longest:
-        raise InputError(f"--min-length {shortest} is above --max-length {longest}. Correct one.")
+        raise InputError(f"--min-length={shortest} is above --max-length={longest}. Correct one.")
     return shortest, longest
 
 

@@ -195,7 +195,7 @@ class Evidence:
         form, chosen = self.form, self.options.cuts_on
         scales = [name for name in (form.values | form.of_theta) if name not in ("raw", "theta")]
         if chosen == "theta" and not form.bank:
-            raise InputError("--cuts-on theta needs a theta. Add --items, or leave it out.")
+            raise InputError("--cuts-on=theta needs a theta. Add --items, or leave it out.")
         if not chosen:
             results.need_one_scale(self.options, scales)
         return chosen or (scales[0] if scales else default)

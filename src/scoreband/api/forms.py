@@ -131,7 +131,7 @@ def scored(
 def form_of(options: Options, bank: Bank | None, columns: int | None = None) -> Form:
     """The test, once everything that tells the test's length agrees."""
     if bank is None and options.lowest_category:
-        raise InputError("--lowest-category 1 needs --items. Without them, score items 0 and 1.")
+        raise InputError("--lowest-category=1 needs --items. Without them, score items 0 and 1.")
     if bank is None and columns is None:
         options.refuse(
             ("withdrawn",), "needs item responses or --items. Add them, or leave it out."
@@ -184,7 +184,7 @@ def _summed(people: Examinees, options: Options, bank: Bank | None, form: Form |
         form, top = form or form_of(options, bank), bank.top
         if people.coding.blanks_omitted and top.max() > 1:
             raise InputError(
-                "--omitted blank would sum incomplete ordered-category records. Leave it out, and "
+                "--omitted=blank would sum incomplete ordered-category records. Leave it out, and "
                 "score their patterns with 'scoreband score'."
             )
     elif people.long:

@@ -49,7 +49,7 @@ def bank_of(options: Options) -> Bank:
 def run_items(options: Options) -> pl.DataFrame:
     results.check_out(options)
     if options.items is None:
-        raise InputError("Name the bank to read with --items FILE.")
+        raise InputError("Name the bank to read with --items=FILE.")
     bank = bank_of(options)
     note(f"Items: {bank.description}.")
     table = bank_table(bank)
@@ -78,7 +78,7 @@ def normal_prior(options: Options, bank: Bank, people: Examinees | None = None) 
     """The default is the bank's. With `people`, the mean and SD may be columns of their table."""
     family, *parameters = (options.prior or ("normal", *bank.prior))[:3]
     if family != "normal":
-        raise InputError("With --items, the prior is on theta. Give it as --prior normal:MEAN:SD.")
+        raise InputError("With --items, the prior is on theta. Give it as --prior=normal:MEAN:SD.")
     arrays = []
     for what, value in zip(("mean", "SD"), parameters, strict=True):
         if not isinstance(value, str):

@@ -108,7 +108,7 @@ class Options:
         TEST,
         "SPEC",
         values.population,
-        "The group behind --interval overall and --norms: beta:3.4:1.9 (normal:0:1 with --items), "
+        "The group behind --interval=overall and --norms: beta:3.4:1.9 (normal:0:1 with --items), "
         "or a file of raw scores or of raw,count. Default: the examinees.",
     )
     population_model: str | None = _option(
@@ -456,7 +456,7 @@ class Options:
             try:
                 lists[name] = specs[name].values(value)
             except ValueError as problem:
-                raise InputError(f"{flag_of(name)} {str(value)[:200]} {problem}.") from None
+                raise InputError(f"{flag_of(name)}={str(value)[:200]} {problem}.") from None
         first = {name: found[0] for name, found in lists.items()}
         return cls(
             **first, given=given, lists={name: lists[name] for name in lists if specs[name].many}
@@ -471,7 +471,7 @@ class Options:
         value: str = getattr(self, name) or choices[0]
         if value not in choices:
             raise InputError(
-                f"{flag_of(name)} {value} is not available{context}. Use one of "
+                f"{flag_of(name)}={value} is not available{context}. Use one of "
                 f"{', '.join(choices)}."
             )
         return value

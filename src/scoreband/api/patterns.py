@@ -46,7 +46,7 @@ def _as_rows(data: Any, length: int) -> object:
 def run_score(data: object, options: Options) -> Any:
     results.check_out(options, data)
     if options.items is None:
-        raise InputError("Scoring a pattern needs the items' parameters. Add --items FILE.")
+        raise InputError("Scoring a pattern needs the items' parameters. Add --items=FILE.")
     estimator, interval = _estimator_and_interval(options)
     bank = inputs.bank_of(options)
     reader = Reader(_as_rows(data, len(bank.booklet or bank)), options, bank)

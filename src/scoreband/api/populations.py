@@ -31,7 +31,7 @@ def beta_of(given: Distribution, option: str) -> Beta:
 def _normal_of(given: Distribution) -> Normal:
     if given.family != "normal" or str in map(type, given[1:]):
         raise InputError(
-            "With --items, the population is of thetas. Give it as --population normal:MEAN:SD, "
+            "With --items, the population is of thetas. Give it as --population=normal:MEAN:SD, "
             "with two numbers."
         )
     return Normal.of(float(given.first), float(given.second))
@@ -101,7 +101,7 @@ def reference_counts(
         need = (
             "--norms ranks each score in"
             if options.norms
-            else "--interval overall averages the SEM over"
+            else "--interval=overall averages the SEM over"
         )
         raise InputError(
             f"{need} a group, and there is nobody with a score. Give examinees, or a --population "

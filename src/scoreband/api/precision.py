@@ -114,7 +114,7 @@ def _at_cuts(evidence: Evidence) -> pl.DataFrame:
     for cut in cuts[(cuts < ends.min()) | (cuts > ends.max())][:1]:
         raise InputError(
             f"The cut {cut:g} is beyond this test's true {name} scores, {ends.min():.4g} to "
-            f"{ends.max():.4g}. Correct it{', or add --cuts-on raw' * (name != 'raw')}."
+            f"{ends.max():.4g}. Correct it{', or add --cuts-on=raw' * (name != 'raw')}."
         )
     note(f"Cuts are on {name}.")
     return _conditional(form, abilities.clip(*marks[[0, -1]])).insert_column(
@@ -143,7 +143,7 @@ def _by_model(evidence: Evidence, population: Beta | Normal) -> dict[str, Any]:
 def _strata(evidence: Evidence) -> list[Ints]:
     given, observed = evidence.options.item_strata, evidence.observed
     if observed is None or observed.responses is None:
-        raise InputError("--item-strata needs item responses. Add --responses FILE.")
+        raise InputError("--item-strata needs item responses. Add --responses=FILE.")
     count, sizes = observed.top, [number_in(cell) for cell in given]
     labels = np.array([label.casefold() for label in given])
     if len(given) != count:

@@ -91,7 +91,7 @@ def run(data: object, options: Options) -> Any:
         "does not go with --reliability, which takes scores as they are published. Leave one out.",
     )
     if len(kinds) > 1:
-        options.refuse(("cuts",), "needs one band. Choose --interval classical or kelley.")
+        options.refuse(("cuts",), "needs one band. Choose --interval=classical or kelley.")
     if isinstance(data, str) and number_in(data) is not None and not Path(data).exists():
         data = number_in(data)
     people = Reader(data, options, None, True).whole()

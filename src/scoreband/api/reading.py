@@ -30,7 +30,7 @@ def _key(options: Options, bank: Bank | None) -> Key | None:
                 tuple(None if n in bank.withdrawn else next(kept) for n in names), names, bool(word)
             )
         if word:
-            raise InputError("--key bank needs --items with a column named key. Add it.")
+            raise InputError("--key=bank needs --items with a column named key. Add it.")
         options.refuse(("choices",), "goes with a --key. Add one, or leave it out.")
         return None
     if values.is_file(given) or hasattr(given, "columns"):

@@ -52,11 +52,11 @@ def bands(options: Options, form: Form, counts: Callable[[], Floats]) -> Bands:
 def _choice(options: Options, k: int) -> binomial.Choice:
     interval = options.choice("interval", binomial.INTERVALS, " without --items")
     if k == 1 and interval in binomial.FROM_SEMS:
-        raise InputError(f"--interval {interval} needs two items or more. Use wilson or exact.")
+        raise InputError(f"--interval={interval} needs two items or more. Use wilson or exact.")
     if options.scale_interval == "normal" and interval not in binomial.FROM_SEMS:
         raise InputError(
-            "--scale-interval normal is the scale score plus or minus z SEMs. Say which SEM with "
-            "--interval conditional or --interval overall."
+            "--scale-interval=normal is the scale score plus or minus z SEMs. Say which SEM with "
+            "--interval=conditional or --interval=overall."
         )
     stated = options.prior if interval == "credible" else None
     prior = populations.beta_of(stated or Distribution("beta", 1, 1), "--prior")
@@ -76,7 +76,7 @@ def _method(options: Options, bank: Bank) -> "Method":
     estimator = options.choice("estimator", ("summed-eap", "tcc"), " for raw scores")
     interval = options.choice("interval", IRT_INTERVALS, " with --items")
     if options.scale_interval == "normal":
-        raise InputError("--scale-interval normal is not available with --items. Use true-score.")
+        raise InputError("--scale-interval=normal is not available with --items. Use true-score.")
     return inputs.method_of(options, estimator, interval, inputs.normal_prior(options, bank))
 
 
@@ -86,6 +86,10 @@ def _irt(options: Options, form: Form, bank: Bank) -> Bands:
 
     conversion, lowest = form.conversion, form.lowest
     theta, se, low, high, status = score_sums(FixedForm(bank), _method(options, bank))
+    theta[np.isinf(theta) & (status == 5)] = np.nan
+    empty = (low == np.inf) | (high == -np.inf)
+    low[empty] = high[empty] = np.nan
+    status[empty & (status == 0)] = 5
     # The raw score is one more scale, whose true-score conversion is the test characteristic curve.
     scores = np.arange(form.top + 1.0)
     both = Conversion(("raw", *conversion.names), np.vstack([scores, conversion.values]))
@@ -109,7 +113,7 @@ def reported(options: Options, found: Bands) -> tuple[Bands, list[pl.Series]]:
         return found._replace(theta=ruled[""]), levels
     options.refuse(("limits",), "would change the raw score itself. Add --scale or --linear.")
     if (options.round or 0) < 0:
-        raise InputError("--round below 0 would change the raw score itself. Add --linear 1:0.")
+        raise InputError("--round below 0 would change the raw score itself. Add --linear=1:0.")
     return found._replace(raw=ruled[""]), levels
 
 

@@ -166,7 +166,7 @@ def _already_scored(
     if scored and seen and scores <= key.options(right):
         raise InputError(
             f"{people.sheet.source} has mostly {listing(sorted(scores))}, which could be scores or "
-            "options. Add --key bank to use the bank's key, or --key none if they are scored."
+            "options. Add --key=bank to use the bank's key, or --key=none if they are scored."
         )
     people.known.keyed = not scored if seen else None
     return scored

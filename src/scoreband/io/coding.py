@@ -49,7 +49,7 @@ class Coding:
         named = [*self.omitted, *self.missing] if self.blanks_omitted else self.omitted
         if any(code.lower() in BLANK_WORDS for code in named):
             raise InputError(
-                "NA and a blank cell mean the same. Score both as wrong with --omitted blank, or "
+                "NA and a blank cell mean the same. Score both as wrong with --omitted=blank, or "
                 "give one of them another code."
             )
         both = {code.lower() for code in self.missing} & {code.lower() for code in self.omitted}
@@ -91,7 +91,7 @@ class Coding:
     def stray(self, top: int, item: str = "this item") -> str:
         lowest = self.lowest or 0
         scale = f"{lowest} or {lowest + 1}" if top == 1 else f"{lowest} to {lowest + top}"
-        from_one = "" if lowest else "If responses count from 1, add --lowest-category 1. "
+        from_one = "" if lowest else "If responses count from 1, add --lowest-category=1. "
         return (
             f"is not a response to {item}, which is scored {scale}. {from_one}If it is a code, "
             "name it with --missing (not presented) or --omitted (wrong). If it is an option, add "

@@ -100,7 +100,7 @@ def _row_of_each_score(sheet: Sheet, column: str, lowest: int) -> Ints:
                 if expected > lowest
                 else f"is the lowest raw score, but this test's is {lowest}. Give a row for every "
                 "raw score from there, in a column named raw. If items are scored from 1, use "
-                "--items with --lowest-category 1."
+                "--items with --lowest-category=1."
             )
             raise sheet.fault(row_of[score], column, problem)
     return np.array([row_of[score] for score in sorted(row_of)])

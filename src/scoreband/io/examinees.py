@@ -108,7 +108,7 @@ class Examinees:
         if known.ambiguous and not known.from_zero and not self.sheet.more:
             raise InputError(
                 f"{self.sheet.source} has no {lack}, so its categories could count from 0 or from "
-                "1, and scores depend on which. Add --lowest-category 0 or --lowest-category 1."
+                "1, and scores depend on which. Add --lowest-category=0 or --lowest-category=1."
             )
 
     def settle_lowest(self, top: Ints, values: Callable[[slice], Numbers]) -> None:
@@ -170,7 +170,7 @@ class Examinees:
         places = self.sheet.numbers(column)
         for row in np.flatnonzero(~np.isfinite(places))[:1]:
             raise self.sheet.fault(
-                row, column, "is not a position. Give a number, or add --ignore position."
+                row, column, "is not a position. Give a number, or add --ignore=position."
             )
         places = places if self.order is None else places[self.order]
         backwards = np.diff(places) < 0
@@ -229,6 +229,6 @@ class Examinees:
     def reject(self, examinees: Ints | Flags, rows: Ints, column: str, problem: str) -> None:
         """Flag some examinees, or raise for the first of their rows. `problem` has no full stop."""
         if len(rows) and not self.flag:
-            hint = ", or use --on-error flag to mark such examinees invalid and score the rest."
+            hint = ", or use --on-error=flag to mark such examinees invalid and score the rest."
             raise self.fault(rows[0], column, problem + hint)
         self.invalid[examinees] = True

@@ -74,7 +74,7 @@ def read_bank(given: Source, said: Stated) -> Bank:
         stated = _metric(scaling) if scaling else None
         if stated is not None and (np.where(source.normal, 0, source.scaling) != stated).any():
             raise InputError(
-                f"--scaling {scaling} contradicts the bank, which has {source.description}. "
+                f"--scaling={scaling} contradicts the bank, which has {source.description}. "
                 "Leave the option out, or read the items again with that scaling."
             )
         if not said.withdrawn:
@@ -364,7 +364,7 @@ class _BankSheet:
     def _models(self, option: str | None, a: Floats, b: Floats, c: Floats, d: Floats) -> list[str]:
         fallback = _MODELS.get(fold(option)) if option else None
         if option and not fallback:
-            raise InputError(f"--model {option} is not known. Use one of {_MODEL_CHOICES}.")
+            raise InputError(f"--model={option} is not known. Use one of {_MODEL_CHOICES}.")
         words = self.words("model")
         stated = [_MODELS.get(fold(word), "?") if word else "" for word in words]
         self.refuse(
@@ -372,7 +372,7 @@ class _BankSheet:
         )
         if fallback and all(stated) and fallback not in stated:
             raise InputError(
-                f"--model {option} contradicts the model column of {self.sheet.source}. Leave the "
+                f"--model={option} contradicts the model column of {self.sheet.source}. Leave the "
                 "option out."
             )
         ordered = np.isfinite(b).sum(axis=1) > 1
@@ -384,7 +384,7 @@ class _BankSheet:
         self.refuse(
             np.isin(models, ""),
             "model",
-            "does not tell graded thresholds from partial-credit steps. State --model grm, gpcm "
+            "does not tell graded thresholds from partial-credit steps. State --model=grm, gpcm "
             "or pcm.",
         )
         return models
@@ -393,7 +393,7 @@ class _BankSheet:
         """Each item's D, or 0 for the normal ogive."""
         fallback = _metric(option) if option else None
         if option and fallback is None:
-            raise InputError(f"--scaling {option} is not known. Use {_METRICS}.")
+            raise InputError(f"--scaling={option} is not known. Use {_METRICS}.")
         words = self.words("scaling")
         stated = np.array([_metric(word) if word else None for word in words], np.float64)
         self.refuse(
@@ -405,7 +405,7 @@ class _BankSheet:
             self.refuse(
                 np.abs(stated - fallback) > 0,
                 "scaling",
-                f"contradicts --scaling {option}. Leave the option out, or correct the bank.",
+                f"contradicts --scaling={option}. Leave the option out, or correct the bank.",
             )
             return np.full(len(stated), fallback)
         # In a bank with slopes, a Rasch item's metric is no more certain than its neighbours'.
@@ -416,8 +416,8 @@ class _BankSheet:
                 )
             raise InputError(
                 f"{self.sheet.source} does not say which metric its slopes are on, and scores "
-                "depend on it. Add --scaling 1 (logistic, as from mirt, flexMIRT or PROMIS), "
-                "--scaling 1.7 or 1.702 (logistic with that D) or --scaling normal (normal ogive), "
+                "depend on it. Add --scaling=1 (logistic, as from mirt, flexMIRT or PROMIS), "
+                "--scaling=1.7 or 1.702 (logistic with that D) or --scaling=normal (normal ogive), "
                 "or a column named scaling."
             )
         return np.nan_to_num(stated, nan=1)

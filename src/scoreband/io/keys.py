@@ -94,7 +94,7 @@ def typed(given: object) -> Key:
         r"\.[a-z]{3,}$", text
     ):
         raise InputError(
-            f"--key {text[:60]} is neither a file nor a list of answers. Check the path."
+            f"--key={text[:60]} is neither a file nor a list of answers. Check the path."
         )
     return Key(tuple(text if len(answers) == 1 else answers))
 

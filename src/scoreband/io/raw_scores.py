@@ -44,7 +44,7 @@ def from_column(
     scores -= lowest
     if not valid.all():
         bad = np.flatnonzero(~(valid | np.isnan(values) | np.isin(values, coding.numbers[0])))
-        from_one = "If items count from 1, add --lowest-category 1. " * (ordered and not lowest)
+        from_one = "If items count from 1, add --lowest-category=1. " * (ordered and not lowest)
         problem = (
             f"is not a raw score on this test: a whole number from {lowest} to {lowest + top}. "
             f"{from_one}If it marks an absent examinee, name it with --missing. Otherwise correct "
@@ -57,7 +57,7 @@ def from_column(
 
 def from_responses(people: Examinees, responses: Responses, top: Ints) -> Ints:
     """A sum of some of the items is no raw score, so an incomplete record is refused."""
-    right_wrong = "If blanks are wrong answers, add --omitted blank. "
+    right_wrong = "If blanks are wrong answers, add --omitted=blank. "
     remedy = right_wrong if (top == 1).all() else "Complete the record. "
     too_few = f"fewer than {len(top)} responses, whose sum would not be a raw score on this test."
     otherwise = "Otherwise score the patterns with 'scoreband score'"

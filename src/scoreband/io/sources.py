@@ -104,7 +104,7 @@ class Source:
         except UnicodeError:
             raise InputError(
                 f"{self.name} is not {self.opening.encoding} text. Name its encoding, such as "
-                "--encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
+                "--encoding=cp1252 or --encoding=utf-16, or save it as CSV UTF-8."
             ) from None
 
     @property

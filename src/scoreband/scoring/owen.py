@@ -26,7 +26,7 @@ def ogives(bank: Bank) -> Floats:
         if model in ORDERED:
             raise InputError(
                 f"Owen's method is for right/wrong items, and item {bank.label(index)!r} is a "
-                f"{model} item. Use --estimator eap, which is its exact counterpart."
+                f"{model} item. Use --estimator=eap, which is its exact counterpart."
             )
     item, right = bank.term_item, bank.term_category == 1
     slope = np.where(bank.normal, bank.slope, bank.slope / OGIVE_D)[item]

@@ -106,7 +106,7 @@ def _check_size(bank: Bank, points: float) -> None:
         raise InputError(
             f"The posterior would need {points:,.0f} quadrature points for {len(bank):,} items, "
             "which is past the limit. Check that the prior is on the items' scale; for a flat "
-            "prior use --estimator ml."
+            "prior use --estimator=ml."
         )
 
 

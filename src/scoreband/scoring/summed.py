@@ -35,7 +35,6 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
         theta, se = posterior.integrate(nodes, each, method.prior, 0.0)[0][:2]
     if method.interval == "exact":
         low, high = _exact(form, method.tail)
-        status[np.isnan(low) & (status == Status.OK)] = Status.UNDEFINED
     estimates = Estimates(theta, se, low, high, status)
     if method.bounds:
         estimates.hold(*method.bounds)
@@ -66,7 +65,10 @@ def _marks(bank: Bank) -> Floats:
 
 
 def _inverse_tcc(bank: Bank, method: Method) -> tuple[Floats, Floats, Ints]:
-    """Only scores strictly between the curve's asymptotes have a theta."""
+    """Only scores strictly between the curve's asymptotes have a theta.
+
+    The others are `UNDEFINED`, and an infinite theta says on which side of all others they lie.
+    """
     top, adjust = int(bank.top.sum()), method.adjust
     floor, ceiling = bank.c.sum(), top - (1 - bank.d).sum()
     scores = np.arange(top + 1.0)
@@ -80,14 +82,13 @@ def _inverse_tcc(bank: Bank, method: Method) -> tuple[Floats, Floats, Ints]:
     theta = solve_among(lambda thetas, rows: _tcc(bank, thetas)[0] - scores[rows], marks, ladder)
     if method.bounds:  # below chance is below any bound
         theta = theta.clip(*method.bounds)
-    theta[np.isinf(theta) & (status == Status.UNDEFINED)] = np.nan
     return theta, _tcc(bank, theta)[1], status
 
 
 def _exact(form: FixedForm, tail: float) -> tuple[Floats, Floats]:
     """The thetas at which the observed score is in neither tail, as Clopper and Pearson do.
 
-    A score too far below chance is in the lower tail at every theta, and has no interval.
+    A score too far below chance is in the lower tail at every theta. Both its limits are -inf.
     """
     marks, scores = _marks(form.bank), np.arange(form.top + 1)
 
@@ -108,7 +109,4 @@ def _exact(form: FixedForm, tail: float) -> tuple[Floats, Floats]:
 
         return solve_among(function, marks, excess(tails(marks)).T)
 
-    low, high = limit(1), limit(-1)
-    empty = (low == np.inf) | (high == -np.inf)
-    low[empty] = high[empty] = np.nan
-    return low, high
+    return limit(1), limit(-1)

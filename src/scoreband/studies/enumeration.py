@@ -91,7 +91,7 @@ def check(engine: Engine, levels: int) -> None:
     if levels > MAX_LEVELS:
         raise InputError(f"--exact takes at most {MAX_LEVELS:,} levels. Give fewer --thetas.")
     if design.random:
-        cause = "--select random" if design.select == "random" else "--max-exposure"
+        cause = "--select=random" if design.select == "random" else "--max-exposure"
         raise InputError(
             "--exact needs a design with no randomness, and this one has "
             f"{cause if design.personal else '--randomesque'}. Leave one of them out."

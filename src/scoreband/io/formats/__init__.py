@@ -44,7 +44,7 @@ def read_parameters(
     """`chosen` names the format; otherwise the content tells. `headers` are the project's own."""
     if chosen not in (None, "scoreband", *FORMATS):
         raise InputError(
-            f"--items-format {chosen} is not known. Use one of scoreband, "
+            f"--items-format={chosen} is not known. Use one of scoreband, "
             f"{', '.join(sorted(FORMATS))}."
         )
     modules = {name: module for name, module in FORMATS.items() if chosen in (None, name)}

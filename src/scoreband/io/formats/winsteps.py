@@ -83,7 +83,7 @@ def translate(sheet: Sheet) -> Translation:
     for row in np.flatnonzero(kept & (score > count))[:1]:
         problem = (
             "is above the count, so this is a rating-scale or partial-credit item, whose steps are "
-            "not in an IFILE. Give the ISFILE's measures as b1, b2, ... with --model pcm."
+            "not in an IFILE. Give the ISFILE's measures as b1, b2, ... with --model=pcm."
         )
         raise sheet.fault(row, columns[3] or "", problem)
     for row in np.flatnonzero(kept & (np.abs(weight - 1) > 0))[:1]:
