@@ -136,13 +136,12 @@ def test_the_adjustment_with_guessing_starts_from_chance():
 
 
 @pytest.mark.parametrize("interval", ["credible", "likelihood"])
-def test_an_interval_does_not_depend_on_the_estimator(interval):
-    ends = [
-        scored("g", estimator=estimator, interval=interval)["theta_low", "theta_high"]
-        for estimator in ("eap", "map", "ml", "wle")
-    ]
-    for other in ends[1:]:
-        close(other, ends[0], 1e-9)
+def test_an_interval_depends_on_the_estimator_only_to_hold_its_score(interval):
+    own = scored("g", estimator="eap" if interval == "credible" else "ml", interval=interval)
+    for estimator in ("eap", "map", "ml", "wle"):
+        result = scored("g", estimator=estimator, interval=interval)
+        close(result["theta_low"], np.minimum(own["theta_low"], result["theta"]), 1e-9)
+        close(result["theta_high"], np.maximum(own["theta_high"], result["theta"]), 1e-9)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def _turns(shares: Sequence[float]) -> Iterator[int]:
         yield due
 
 
-def blueprint(areas: Sequence[Area], length: int) -> Ints:
+def area_order(areas: Sequence[Area], length: int) -> Ints:
     """The area of the item at each position."""
     if len(areas) == 1:
         return np.zeros(length, np.int64)
@@ -69,14 +69,14 @@ class Design:
         for area, needed in self.needs(promised or self.min_length):
             if needed > len(area.items):
                 where = f"content area {area.name!r}" if area.name else "bank"
+                remedy = "Shorten the test, lower that share" if area.name else "Shorten the test"
                 raise InputError(
                     f"The design needs {needed:,} items from the {where}, which has "
-                    f"{len(area.items):,}. Shorten the test"
-                    f"{', lower that share' * bool(area.name)} or add items."
+                    f"{len(area.items):,}. {remedy} or add items."
                 )
         for area, needed in self.needs(self.min_length):
             if needed > self.max_exposure * len(area.items) + 1e-9:
-                where = f" of content area {area.name!r}" * bool(area.name)
+                where = f" of content area {area.name!r}" if area.name else ""
                 raise InputError(
                     f"--max-exposure={self.max_exposure:g} is impossible: every test takes "
                     f"{needed:,} of the {len(area.items):,} items{where}, so their mean exposure "
@@ -85,7 +85,7 @@ class Design:
 
     def needs(self, length: int) -> list[tuple[Area, int]]:
         """How many items a test of this length takes from each area."""
-        counts = np.bincount(blueprint(self.areas, length), minlength=len(self.areas))
+        counts = np.bincount(area_order(self.areas, length), minlength=len(self.areas))
         return list(zip(self.areas, counts.tolist(), strict=True))
 
     @property

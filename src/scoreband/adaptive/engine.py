@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoreband.adaptive.design import Design, Reason, blueprint
+from scoreband.adaptive.design import Design, Reason, area_order
 from scoreband.adaptive.paths import Paths
 from scoreband.adaptive.selection import RULES, Rule
 from scoreband.adaptive.shortlist import Search
@@ -16,6 +16,7 @@ from scoreband.models.bank import Bank
 from scoreband.models.populations import Normal
 from scoreband.models.status import Status
 from scoreband.scoring import peaks
+from scoreband.scoring.estimators import ESTIMATORS
 from scoreband.scoring.method import Estimates, Method
 from scoreband.scoring.patterns import Terms
 from scoreband.scoring.piecewise import Piecewise, Reach, part_of
@@ -57,12 +58,9 @@ class Engine:
         """Why each path ends here, if it does; and the items on offer to those that go on."""
         reasons = self._stops(paths)
         going = np.flatnonzero(reasons == Reason.NONE)
-        if len(going) == len(paths):
-            offers = self._offers(paths, rotation)
-        else:
-            offers = np.full((len(paths), self.design.randomesque), -1, np.int32)
-            if len(going):
-                offers[going] = self._offers(paths.take(going), rotation)
+        offers = np.full((len(paths), self.design.randomesque), -1, np.int32)
+        if len(going):
+            offers[going] = self._offers(paths.take(going), rotation)
         reasons[(offers[:, 0] < 0) & (reasons == Reason.NONE)] = Reason.POOL_EXHAUSTED
         return reasons, offers
 
@@ -75,7 +73,7 @@ class Engine:
     def interim(self, paths: Paths) -> Estimates:
         """EAP stands in for an ML that is infinite or on a bound, and where there is no SE."""
         if paths.interim is None and self._sequential:
-            last = Terms(np.arange(len(paths) + 1), paths.terms[:, -1].copy())
+            last = Terms.of(paths.terms[:, -1:].copy())
             paths.interim = self._scorer(self._interim, paths).score(last, paths.before)
         elif paths.interim is None:
             paths.interim = self.score(paths, self._interim)
@@ -92,8 +90,9 @@ class Engine:
 
     def prepare(self, final: Method) -> None:
         """Build now the tables that any test of up to 256 items needs, so that nobody waits."""
-        far = self.design.interim.estimator in ("ml", "wle")
-        thetas = [float(self.design.interim.prior.mean[0]), *[self._reaches[0].low] * far]
+        thetas = [float(self.design.interim.prior.mean[0])]
+        if not ESTIMATORS[self.design.interim.estimator].uses_prior:  # it can be far out
+            thetas.append(self._reaches[0].low)
         for length in {min(length, self.design.longest) for length in (_SHORT, 4 * _SHORT)}:
             paths = self.start(np.zeros(1, np.uint64), np.zeros(1))
             terms = self.bank.offsets[None, :length] + np.arange(length) % 2
@@ -167,8 +166,8 @@ class Engine:
         return reasons
 
     @cached_property
-    def blueprint(self) -> Ints:
-        return blueprint(self.design.areas, self.design.longest)
+    def area_order(self) -> Ints:
+        return area_order(self.design.areas, self.design.longest)
 
     @cached_property
     def rules(self) -> list[list[Rule]]:
@@ -181,7 +180,7 @@ class Engine:
         return rules
 
     def _offers(self, paths: Paths, rotation: Rotation) -> Ints:
-        rules = self.rules[self.blueprint[paths.length]]
+        rules = self.rules[self.area_order[paths.length]]
         stratum = paths.length * self.design.strata // self.design.longest
         offers = self._shortlists(rules[stratum], paths, rotation)
         if len(rules) > 1 and len(empty := np.flatnonzero(offers[:, 0] < 0)):
@@ -189,19 +188,8 @@ class Engine:
         return offers
 
     def _shortlists(self, rule: Rule, paths: Paths, rotation: Rotation) -> Ints:
-        places = self.design.randomesque
-        offers, marks = (
-            np.empty((len(paths), places), np.int32),
-            np.full(len(self.bank), -1, np.int32),
-        )
-        search = Search(
-            paths.terms,
-            self.bank.term_item,
-            paths.turns,
-            *rotation,
-            marks,
-            np.empty(places),
-            offers,
-        )
+        offers = np.empty((len(paths), self.design.randomesque), np.int32)
+        work = np.full(len(self.bank), -1, np.int32), np.empty(self.design.randomesque)
+        search = Search(paths.terms, self.bank.term_item, paths.turns, *rotation, *work, offers)
         rule(search, paths, self)
         return offers

@@ -40,12 +40,11 @@ class Paths:
 
     @cached_property
     def patterns(self) -> Terms:
-        return Terms(np.arange(len(self) + 1) * self.length, self.terms.ravel())
+        return Terms.of(self.terms)
 
     def _owners(self, rows: slice | Ints) -> tuple[Ints, Floats]:
-        return (
-            (self.keys[rows], self.turns[rows]) if len(self.keys) > 1 else (self.keys, self.turns)
-        )
+        own = rows if len(self.keys) > 1 else slice(None)
+        return self.keys[own], self.turns[own]
 
     def take(self, rows: slice | Ints) -> "Paths":
         """`rows` are in rising order."""

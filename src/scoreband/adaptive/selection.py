@@ -9,7 +9,7 @@ import numpy as np
 from scoreband.adaptive import shortlist
 from scoreband.adaptive.paths import Paths
 from scoreband.adaptive.shortlist import Ranking, Search
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.families import RightWrong
 from scoreband.scoring import owen, posterior
@@ -117,21 +117,19 @@ class _OverPosterior:
         return means
 
     def _means(self, paths: Paths, scorer: Scorer) -> Floats:
-        spread, masses = scorer.spread, None
-        while masses is None:
-            nodes = scorer.tables.nodes(spread)[1]
-            masses = posterior.masses_at(nodes, paths.patterns, scorer.method.prior)
-            spread = spread.widened() if masses is None else spread
-        if spread not in self._tables:
-            self._tables[spread] = np.ascontiguousarray(self.tabulate(nodes))
-        first, last = np.flatnonzero(masses.max(axis=0) > 1e-14)[[0, -1]]
-        return masses[:, first : last + 1] @ self._tables[spread][first : last + 1]
+        def attempt(spread: Spread, rows: Ints) -> tuple[Floats, Flags]:
+            nodes, prior = scorer.tables.nodes(spread)[1], scorer.method.prior
+            masses, beyond = posterior.masses_at(nodes, paths.patterns.take(rows), prior)
+            if spread not in self._tables:
+                self._tables[spread] = np.ascontiguousarray(self.tabulate(nodes))
+            first, last = np.flatnonzero(masses.max(axis=0) > 1e-14)[[0, -1]]
+            return (masses[:, first : last + 1] @ self._tables[spread][first : last + 1]).T, beyond
+
+        return posterior.widening(attempt, scorer.spread, len(paths)).T
 
     def __call__(self, search: Search, paths: Paths, known: Knowledge) -> None:
-        size, scorer = (
-            max(_MERITS_AT_ONCE // (len(self.items) + 200), 1),
-            known.posterior_scorer(paths),
-        )
+        size = max(_MERITS_AT_ONCE // (len(self.items) + 200), 1)
+        scorer = known.posterior_scorer(paths)
         for start in range(0, len(paths), size):
             rows = slice(start, start + size)
             some = paths.take(rows)

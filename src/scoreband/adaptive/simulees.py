@@ -66,10 +66,7 @@ def _answer(
     position: int,
     who: Ints,
     where: Ints,
-    keys: Ints,
-    responses: Ints,
-    cells: Ints,
-    ts: Floats,
+    people: tuple[Ints, Ints, Ints, Floats],
     log_p: Floats,
     offsets: Ints,
     branches: Ints,
@@ -80,6 +77,7 @@ def _answer(
 
     `branches` has a row for each offer and a column for each category.
     """
+    keys, responses, cells, ts = people
     choices, categories, going, flat = offers.shape[1], branches.shape[1], 0, branches.flat
     for index in range(len(who)):
         person, path = np.uint32(who[index]), np.uint32(where[index])
@@ -114,28 +112,22 @@ def _answer(
 
 @kernel
 def _sense(
-    terms: Ints,
-    where: Ints,
-    thetas: Floats,
-    term_item: Ints,
-    edges: Floats,
-    log_p: Floats,
-    information: Floats,
-    out: Floats,
+    terms: Ints, where: Ints, thetas: Floats, item_of: Ints, tables: tuple[Floats, ...], out: Floats
 ) -> None:
+    edges, log_p, information = tables
     for row, theta in enumerate(thetas):
         cell, t = locate(edges, theta)
         own = terms[where[row]]
         rise = lanes.value_at(lanes.derivative(gather(log_p, cell, own)), t)
         out[0, row] = 2 * rise / (edges[cell + 1] - edges[cell])
-        out[1, row] = lanes.value_at(gather_items(information, cell, own, term_item), t)
+        out[1, row] = lanes.value_at(gather_items(information, cell, own, item_of), t)
 
 
 def sensitivity(engine: Engine, paths: Paths, where: Ints, thetas: Floats) -> Floats:
     """Rows of the log-likelihood's derivative and of the information, at each one's own theta."""
     curves, out = engine.curves(thetas), np.empty((2, len(thetas)))
     tables = curves.edges, curves.log_likelihood, curves.information
-    _sense(paths.terms, where, thetas, engine.bank.term_item, *tables, out)
+    _sense(paths.terms, where, thetas, engine.bank.term_item, tables, out)
     return out
 
 
@@ -143,6 +135,7 @@ def sit(engine: Engine, simulees: Simulees, rotation: Rotation) -> Iterator[Stag
     """Give everyone the test, one position at a time. A stage is valid until the next."""
     bank, curves, count = engine.bank, engine.curves(simulees.thetas), len(simulees)
     people = simulees.keys, simulees.responses, *places(curves.edges, simulees.thetas)
+    given = people, curves.log_likelihood, bank.offsets
     paths, who = engine.start(simulees.keys, simulees.turns), np.arange(count, dtype=np.int32)
     where = who % np.int32(len(paths))
     parents, terms = np.empty(count + 1, np.int64), np.empty(count + 1, np.int32)
@@ -152,10 +145,7 @@ def sit(engine: Engine, simulees: Simulees, rotation: Rotation) -> Iterator[Stag
         if reasons.all():
             return
         branches = np.zeros((offers.size, bank.top.max() + 1), np.int32)
-        going, taken = _answer(
-            offers, paths.length, who, where, *people, curves.log_likelihood, bank.offsets,
-            branches, parents, terms,
-        )  # fmt: skip
+        going, taken = _answer(offers, paths.length, who, where, *given, branches, parents, terms)
         who, where = who[:going], where[:going]
         paths = engine.extend(paths, parents[:taken], terms[:taken])
 

@@ -80,7 +80,7 @@ class Bank:
             "normal ogive" if normal else f"logistic with D = {d:g}"
             for d, normal in zip(self.scaling, self.normal, strict=True)
         )
-        count = f"{len(self):,} item{'s' * (len(self) != 1)}"
+        count = "1 item" if len(self) == 1 else f"{len(self):,} items"
         return f"{count} ({', '.join(dict.fromkeys(self.models))}), {' and '.join(metrics)}"
 
     def label(self, item: int) -> str:
@@ -193,9 +193,7 @@ class Bank:
 
     def test_information(self, thetas: Floats) -> Floats:
         """The sum over all items."""
-        parts = (
-            self.information(self.curves(thetas[batch])) for batch in self.batches(len(thetas))
-        )
+        parts = (self.information(self.curves(thetas[some])) for some in self.batches(len(thetas)))
         return np.concatenate([np.empty(0), *(part.sum(axis=0) for part in parts)])
 
     def worst_curvature(self, curves: Curves) -> Floats:
@@ -214,15 +212,8 @@ class Bank:
         def pick(values: tuple[T, ...]) -> tuple[T, ...]:
             return tuple(values[item] for item in items)
 
-        return Bank(
-            pick(self.names) if self.names else None,
-            pick(self.models),
-            self.a[items],
-            self.b[items],
-            self.c[items],
-            self.d[items],
-            self.scaling[items],
-            self.normal[items],
-            {name: pick(values) for name, values in self.attributes.items()},
-            self.prior,
-        )
+        names = pick(self.names) if self.names else None
+        a, b, c, d, scaling = (x[items] for x in (self.a, self.b, self.c, self.d, self.scaling))
+        attributes = {name: pick(values) for name, values in self.attributes.items()}
+        normal, models = self.normal[items], pick(self.models)
+        return Bank(names, models, a, b, c, d, scaling, normal, attributes, self.prior)

@@ -23,6 +23,7 @@ Builder: TypeAlias = Any
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _LONGS = ir.VectorType(ir.IntType(64), WIDTH)
+_index = ir.IntType(32)
 _FUSE = ("contract",)  # allow fused multiply-add, and no other fast-math liberty
 
 
@@ -64,26 +65,18 @@ def _primitive(result: Any, *parameters: Any) -> Callable[[Callable[..., Value]]
     return decorate
 
 
-def _constant(values: Iterable[float]) -> Value:
-    return ir.Constant(_DOUBLES, [float(value) for value in values])
-
-
 def _all(value: float) -> Value:
-    return _constant([value] * WIDTH)
+    return _DOUBLES([float(value)] * WIDTH)
 
 
 def _shuffle(builder: Builder, x: Value, sources: Iterable[int]) -> Value:
     """Rearrange lanes; a source outside 0..15 gives zero."""
     mask = [source if 0 <= source < WIDTH else WIDTH for source in sources]
-    return builder.shuffle_vector(x, _all(0), ir.VectorType(ir.IntType(32), WIDTH)(mask))
+    return builder.shuffle_vector(x, _all(0), ir.VectorType(_index, WIDTH)(mask))
 
 
 def _repeat(builder: Builder, scalar: Value) -> Value:
     return _shuffle(builder, builder.insert_element(_all(0), scalar, _index(0)), [0] * WIDTH)
-
-
-def _index(value: int) -> Value:
-    return ir.IntType(32)(value)
 
 
 def _address(builder: Builder, data: Value, offset: Value) -> Value:
@@ -205,10 +198,8 @@ def above(builder: Builder, x: Value, y: Value) -> Value:
 @_primitive(_lanes, _int, _lanes, _lanes)
 def choose(builder: Builder, bits: Value, x: Value, y: Value) -> Value:
     """`x` in the lanes whose bit is set, and `y` in the others."""
-    mask = builder.bitcast(
-        builder.trunc(bits, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH)
-    )
-    return builder.select(mask, x, y)
+    mask = builder.trunc(bits, ir.IntType(WIDTH))
+    return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), WIDTH)), x, y)
 
 
 @_primitive(_int, _int)
@@ -252,7 +243,8 @@ def sqrt(builder: Builder, x: Value) -> Value:
 @_primitive(_lanes, _lanes)
 def derivative(builder: Builder, p: Value) -> Value:
     """The derivative of a polynomial whose coefficients are the lanes, constant first."""
-    return _shuffle(builder, builder.fmul(p, _constant(range(WIDTH))), range(1, WIDTH + 1))
+    powers = _DOUBLES([float(power) for power in range(WIDTH)])
+    return _shuffle(builder, builder.fmul(p, powers), range(1, WIDTH + 1))
 
 
 @_primitive(_lanes, _float, _float, _float)

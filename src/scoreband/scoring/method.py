@@ -9,7 +9,15 @@ from scoreband.bands.raw import z_value
 from scoreband.models.arrays import Floats, Ints
 from scoreband.models.populations import Normal
 from scoreband.models.status import Status
-from scoreband.scoring.quadrature import Grid
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A programme's own quadrature: `points` equally spaced thetas from `low` to `high`."""
+
+    low: float
+    high: float
+    points: int
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,7 @@ class Method:
     grid: Grid | None = None
     adjust: float | None = None  # score points by which an extreme score is moved inwards
     fit: bool = False
+    extend_ends: bool = True  # whether a pattern's interval reaches out to its estimate
 
     @property
     def z(self) -> float:
@@ -50,6 +59,11 @@ class Estimates(NamedTuple):
     def take(self, rows: slice | Ints) -> "Estimates":
         return Estimates._make(column[rows] for column in self)
 
+    def extend_ends(self) -> None:
+        """Stretch each interval that exists to hold its theta."""
+        np.copyto(self.low, self.theta, where=self.theta < self.low)
+        np.copyto(self.high, self.theta, where=self.theta > self.high)
+
     def hold(self, low: float, high: float) -> None:
         """Clip theta and its interval to the bounds, and mark each theta that lies on one."""
         for column in (self.theta, self.low, self.high):
@@ -66,4 +80,4 @@ class Scores(NamedTuple):
     @classmethod
     def empty(cls, count: int, fit: bool) -> "Scores":
         n_items, raw = np.empty(count, np.int32), np.empty(count, np.int32)
-        return cls(Estimates.empty(count), n_items, raw, np.empty(count * fit))
+        return cls(Estimates.empty(count), n_items, raw, np.empty(count if fit else 0))

@@ -97,10 +97,8 @@ def _list_peaks(
                 places |= (lanes.lane(slopes, GAPS) > -LEVEL) << WIDTH
             rose_into = cell + 1 if rising >> GAPS else -1
             while places:
-                left, right = (
-                    max(lanes.first_bit(places) - 1, 0),
-                    min(lanes.first_bit(places), GAPS),
-                )
+                place = lanes.first_bit(places)
+                left, right = max(place - 1, 0), min(place, GAPS)
                 places &= places - 1
                 lanes.store(peaks.polynomial, count * WIDTH, p)
                 peaks.cell[count], peaks.t[count] = cell, (POINTS[left] + POINTS[right]) / 2
@@ -141,22 +139,18 @@ def _list_limit(
 
 @kernel
 def _climb(
-    starts: Ints,
-    terms: Ints,
+    patterns: Terms,
     surface: Surface,
     means: Floats,
     sds: Floats,
     drop: float,
-    work: Floats,
-    floors: Floats,
-    firsts: Ints,
-    peaks: _Queue,
-    limits: _Queue,
+    batch: tuple[Floats, Floats, Ints, _Queue, _Queue],
     out: Floats,
 ) -> None:
-    edges = surface.edges
-    for start in range(0, len(starts) - 1, WIDTH):
-        size = min(WIDTH, len(starts) - 1 - start)
+    (starts, terms), edges = patterns, surface.edges
+    work, floors, firsts, peaks, limits = batch
+    for start in range(0, out.shape[1], WIDTH):
+        size = min(WIDTH, out.shape[1] - start)
         for member, row in enumerate(range(start, start + size)):
             mean, precision = steps.own(means, row), 1 / steps.own(sds, row) ** 2
             own = terms[starts[row] : starts[row + 1]]
@@ -207,11 +201,9 @@ def climb(surface: Surface, patterns: Terms, prior: Normal, drop: float) -> Floa
     `drop` of the maximum: the likelihood-ratio interval. A value on the first or last edge
     lies there or beyond.
     """
-    count = len(patterns.starts) - 1
-    out, batch = np.empty((4, count)), min(count, WIDTH)
-    most_peaks = batch * (len(surface.polynomials) * WIDTH // 2 + 4)
-    work, floors = steps.scan_space(surface.survey, batch), np.empty(batch)
-    firsts = np.empty(batch + 1, np.int64)
-    peaks, limits = _queue(most_peaks), _queue(2 * batch)
-    _climb(*patterns, surface, prior.mean, prior.sd, drop, work, floors, firsts, peaks, limits, out)
+    out, size = np.empty((4, patterns.examinees)), min(patterns.examinees, WIDTH)
+    peaks = _queue(size * (len(surface.polynomials) * WIDTH // 2 + 4))
+    work, firsts = steps.scan_space(surface.survey, size), np.empty(size + 1, np.int64)
+    batch = work, np.empty(size), firsts, peaks, _queue(2 * size)
+    _climb(patterns, surface, prior.mean, prior.sd, drop, batch, out)
     return out

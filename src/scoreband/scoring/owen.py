@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from scoreband.errors import InputError
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Floats
 from scoreband.models.bank import OGIVE_D, ORDERED, Bank
 from scoreband.models.populations import Normal
 from scoreband.scoring.compiled import kernel, step
@@ -53,9 +53,8 @@ def update(mean: float, variance: float, ogive: Floats) -> tuple[float, float]:
 
 
 @kernel
-def _follow(
-    starts: Ints, terms: Ints, table: Floats, means: Floats, sds: Floats, out: Floats
-) -> None:
+def _follow(patterns: Terms, table: Floats, means: Floats, sds: Floats, out: Floats) -> None:
+    starts, terms = patterns
     # Each update waits for the one before, so four examinees take turns.
     for first in range(0, len(starts) - 1, 4):
         stop, longest = min(first + 4, len(starts) - 1), 0
@@ -71,6 +70,6 @@ def _follow(
 
 def follow(table: Floats, patterns: Terms, prior: Normal) -> tuple[Floats, Floats]:
     """Each examinee's final mean and SD, given the bank's `ogives`."""
-    out = np.empty((2, len(patterns.starts) - 1))
-    _follow(*patterns, table, prior.mean, prior.sd, out)
+    out = np.empty((2, patterns.examinees))
+    _follow(patterns, table, prior.mean, prior.sd, out)
     return out[0], np.sqrt(out[1])

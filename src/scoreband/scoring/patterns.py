@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,11 +20,19 @@ class Terms(NamedTuple):
     starts: Ints  # int64
     terms: Ints  # int32
 
+    @classmethod
+    def of(cls, matrix: Ints) -> "Terms":
+        """From a row of terms for each examinee."""
+        return cls(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel())
+
     @property
-    def sizes(self) -> Ints:
-        return np.diff(self.starts)
+    def examinees(self) -> int:
+        return len(self.starts) - 1
 
     def take(self, rows: Ints) -> "Terms":
+        """`rows` are in rising order."""
+        if len(rows) == self.examinees:
+            return self
         sizes = self.starts[rows + 1] - self.starts[rows]
         return Terms(offsets_of(sizes), self.terms[members(self.starts, rows)])
 
@@ -76,7 +85,7 @@ class Blocks:
         runs = np.split(self._states, self.bounds[1:-1])
         return np.concatenate([np.cumprod(run) // run for run in runs])
 
-    def _merge(self, rows: NDArray[Any], counts: Ints, out: NDArray[Any]) -> None:
+    def _merge(self, rows: NDArray[Any], counts: Ints, out: NDArray[Any]) -> NDArray[Any]:
         """Sum `rows` (on the second axis; `counts` of them an item) over every combination."""
 
         def extend(sums: NDArray[Any], item: NDArray[Any]) -> NDArray[Any]:
@@ -84,36 +93,32 @@ class Blocks:
             return np.concatenate([sums, both], axis=1) if self.gaps else both
 
         items, at = np.split(rows, np.cumsum(counts)[:-1], axis=1), 0
-        for first, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True):
-            sums = reduce(extend, items[first:stop], np.zeros_like(rows[:, :1]))[
-                :, int(self.gaps) :
-            ]
+        zero = np.zeros_like(rows[:, :1])
+        for first, stop in pairwise(self.bounds):
+            sums = reduce(extend, items[first:stop], zero)[:, int(self.gaps) :]
             out[:, at : at + sums.shape[1]] = sums
             at += sums.shape[1]
+        return out
 
     def term_table(self, table: Floats) -> Floats:
         """Merge a table that has a row for each of the bank's terms."""
         if self.single:
             return table
-        merged = new_table(len(table), self.offsets[-1])
-        self._merge(table, self.top + 1, merged)
-        return merged
+        return self._merge(table, self.top + 1, new_table(len(table), self.offsets[-1]))
 
     def item_table(self, table: Floats) -> Floats:
         """Merge a table that has a row for each item; `item_of` leads from terms to its rows."""
         if self.single:
             return table
         merged = new_table(len(table), self._item_rows.sum())
-        self._merge(table, np.ones_like(self.top), merged)
-        return merged
+        return self._merge(table, np.ones_like(self.top), merged)
 
     def per_term(self, values: NDArray[Any]) -> NDArray[Any]:
         """Merge a number that belongs to each of the bank's terms."""
         if self.single:
             return values
         merged = np.empty((1, self.offsets[-1], 1), values.dtype)
-        self._merge(values[None, :, None], self.top + 1, merged)
-        return merged.ravel()
+        return self._merge(values[None, :, None], self.top + 1, merged).ravel()
 
     @property
     def _item_rows(self) -> Ints:
@@ -134,10 +139,6 @@ class Blocks:
         """Each term's number of items and raw score, as two columns."""
         categories = np.concatenate([np.arange(top + 1) for top in self.top])
         return np.column_stack([self.per_term(np.ones_like(categories)), self.per_term(categories)])
-
-    def tally(self, patterns: Terms, n_items: Ints, raw: Ints) -> None:
-        """Fill in each examinee's number of items and raw score."""
-        _tally(*patterns, self.tallies, n_items, raw)
 
     def pack(self, chunk: Chunk) -> Terms:
         """The terms of some examinees. Records need blocks of one item."""
@@ -170,10 +171,11 @@ def _pack(
 
 
 @kernel
-def _tally(starts: Ints, terms: Ints, tallies: Ints, n_items: Ints, raw: Ints) -> None:
-    for row in range(len(starts) - 1):
+def tally(patterns: Terms, tallies: Ints, n_items: Ints, raw: Ints) -> None:
+    """Fill in each examinee's number of items and raw score, given their blocks' `tallies`."""
+    for row in range(len(raw)):
         items = points = 0
-        for term in terms[starts[row] : starts[row + 1]]:
+        for term in patterns.terms[patterns.starts[row] : patterns.starts[row + 1]]:
             items += tallies[np.uint32(term), 0]
             points += tallies[np.uint32(term), 1]
         n_items[row], raw[row] = items, points

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from scoreband.models.arrays import Floats, Ints, offsets_of
+from scoreband.models.arrays import Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.families import Curves
 from scoreband.models.populations import Normal
@@ -19,7 +19,7 @@ FLAT = Normal.of(0.0, np.inf)
 Packer: TypeAlias = Callable[[Blocks], Terms]  # some examinees' terms, in any blocks
 
 
-class Search(NamedTuple):
+class Objective(NamedTuple):
     """Which maximum to find."""
 
     prior: Normal = FLAT
@@ -49,33 +49,32 @@ def summed(
     return evaluate(tables.function(reach, function), blocks.item_of, surface.edges, terms, thetas)
 
 
-def find(tables: Tables, reach: Reach, pack: Packer, search: Search) -> Floats:
+def find(tables: Tables, reach: Reach, pack: Packer, goal: Objective) -> Floats:
     """Rows of theta, information (the prior's included), and the interval's two ends."""
-    out, doubtful = _find(tables, reach, pack, search)
+    out, doubtful = _find(tables, reach, pack(tables.surface(reach)[0]), goal)
     if len(doubtful):
-        out[:, doubtful] = _find_again(tables, pack(tables.single).take(doubtful), search, doubtful)
+        out[:, doubtful] = _find_again(tables, pack(tables.single).take(doubtful), goal, doubtful)
     return out
 
 
-def _find(tables: Tables, reach: Reach, pack: Packer, search: Search) -> tuple[Floats, Ints]:
-    blocks, surface = tables.surface(reach)
-    terms = pack(blocks)
-    if search.warm:
+def _find(tables: Tables, reach: Reach, terms: Terms, goal: Objective) -> tuple[Floats, Ints]:
+    surface = tables.surface(reach)[1]
+    if goal.warm:
         out, doubtful = warm.solve(surface, tables.weight(reach), terms)
     else:
-        out = modal.climb(surface, terms, search.prior, search.drop)
+        out = modal.climb(surface, terms, goal.prior, goal.drop)
         doubtful = np.abs(out[1]) < 1e6 * reach.score_floor
-    if not search.bounds:
-        for found in (out[0], out[2], out[3]) if search.drop else (out[0],):
+    if not goal.bounds:
+        for found in (out[0], out[2], out[3]) if goal.drop else (out[0],):
             found[found <= reach.low], found[found >= reach.high] = -np.inf, np.inf
         doubtful &= np.isfinite(out[0])
-    if search.expected:
-        out[1] = summed(tables, reach, Bank.information, terms, out[0]) + search.prior.sd**-2
+    if goal.expected:
+        out[1] = summed(tables, reach, Bank.information, terms, out[0]) + goal.prior.sd**-2
         doubtful |= out[1] < 1e6 * reach.information_floor
     return out, np.flatnonzero(doubtful)
 
 
-def _find_again(tables: Tables, terms: Terms, search: Search, rows: Ints) -> Floats:
+def _find_again(tables: Tables, terms: Terms, goal: Objective, rows: Ints) -> Floats:
     """Use tables of the examinee's own items that keep their digits however level they get."""
     bank = tables.bank
     items = np.split(bank.term_item[terms.terms], terms.starts[1:-1])
@@ -87,18 +86,10 @@ def _find_again(tables: Tables, terms: Terms, search: Search, rows: Ints) -> Flo
         answered = items[group[0]]
         own = bank.take(answered) if len(answered) == len(bank) else bank.subset(answered)
         categories = bank.term_category[terms.take(group).terms].reshape(len(group), -1)
-        own_terms = Terms(
-            offsets_of(np.full(len(group), len(own))),
-            (own.offsets[:-1] + categories).astype(np.int32).ravel(),
-        )
-        prior = search.prior.take(rows[group])
-        reach = reach_of(own, search.bounds, prior).to_underflow()
-        out[:, group], _ = _find(
-            Tables(own, len(own)),
-            reach,
-            lambda _, terms=own_terms: terms,  # type: ignore[misc]
-            search._replace(prior=prior),
-        )
+        patterns = Terms.of((own.offsets[:-1] + categories).astype(np.int32))
+        prior = goal.prior.take(rows[group])
+        reach = reach_of(own, goal.bounds, prior).to_underflow()
+        out[:, group], _ = _find(Tables(own, len(own)), reach, patterns, goal._replace(prior=prior))
     return out
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from scoreband.errors import InputError
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.families import Curves
 from scoreband.scoring import lanes
@@ -67,7 +67,7 @@ def _fit(values: Floats) -> Floats:
     return np.asarray(_by_cell(values) @ _TO_CHEBYSHEV @ _TO_POWERS)
 
 
-def _too_wide(values: Floats, floor: float) -> Floats:
+def _too_wide(values: Floats, floor: float) -> Flags:
     series = np.abs(_by_cell(values) @ _TO_CHEBYSHEV[:, [0, 1, 2, -2, -1]])
     size = series[..., 0] + series[..., 1] + series[..., 2]
     return np.asarray((series[..., 3] + series[..., 4] > _RELATIVE * size + floor).any(axis=1))
@@ -103,10 +103,8 @@ def _edges(bank: Bank, reach: Reach) -> Floats:
             )
         split = np.empty(len(low), np.bool_)
         for batch, curves in _sample(bank, low, high):
-            split[batch] = np.logical_or(
-                _too_wide(curves.first, reach.score_floor),
-                _too_wide(bank.information(curves), reach.information_floor),
-            )
+            split[batch] = _too_wide(curves.first, reach.score_floor)
+            split[batch] |= _too_wide(bank.information(curves), reach.information_floor)
         middle = (low[split] + high[split]) / 2
         low, high = np.append(low[split], middle), np.append(middle, high[split])
         edges = np.append(edges, middle)
@@ -137,10 +135,9 @@ class Piecewise:
 
     def survey(self, longest: int) -> Survey:
         """For examinees who answer at most `longest` items."""
-        heights = [
-            self.bank.curves(self.edges[b]).log_p for b in self.bank.batches(len(self.edges))
-        ]
-        return survey_of(self.edges, np.hstack(heights), self._curvature[:, -longest:].sum(axis=1))
+        bank, edges = self.bank, self.edges
+        heights = np.hstack([bank.curves(edges[some]).log_p for some in bank.batches(len(edges))])
+        return survey_of(edges, heights, self._curvature[:, -longest:].sum(axis=1))
 
     def tabulate(self, function: ItemFunction) -> Floats:
         if function is Bank.information:
@@ -185,22 +182,17 @@ def places(edges: Floats, thetas: Floats) -> tuple[Ints, Floats]:
 
 @kernel
 def _evaluate(
-    starts: Ints,
-    all_terms: Ints,
-    item_of: Ints,
-    table: Floats,
-    edges: Floats,
-    thetas: Floats,
-    out: Floats,
+    patterns: Terms, row_of: Ints, table: Floats, edges: Floats, thetas: Floats, out: Floats
 ) -> None:
     for row, theta in enumerate(thetas):
         cell, t = locate(edges, theta)
-        p = gather_items(table, cell, all_terms[starts[row] : starts[row + 1]], item_of)
+        terms = patterns.terms[patterns.starts[row] : patterns.starts[row + 1]]
+        p = gather_items(table, cell, terms, row_of)
         out[row] = lanes.value_at(p, t) if np.isfinite(theta) else np.nan
 
 
 def evaluate(table: Floats, row_of: Ints, edges: Floats, patterns: Terms, thetas: Floats) -> Floats:
     """Each examinee's sum of a tabulated function at their own theta; NaN unless it is finite."""
     out = np.empty(len(thetas))
-    _evaluate(*patterns, row_of, table, edges, np.ascontiguousarray(thetas), out)
+    _evaluate(patterns, row_of, table, edges, np.ascontiguousarray(thetas), out)
     return out

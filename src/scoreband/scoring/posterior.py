@@ -8,21 +8,12 @@ from numpy.polynomial import Polynomial, polynomial
 
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.populations import Normal
-from scoreband.scoring import lanes
+from scoreband.scoring import lanes, steps
 from scoreband.scoring.compiled import kernel, step
 from scoreband.scoring.lanes import WIDTH, Lanes
 from scoreband.scoring.patterns import Terms
 from scoreband.scoring.quadrature import Nodes, Spread
-from scoreband.scoring.steps import (
-    gather,
-    new_table,
-    own,
-    roots,
-    scan,
-    scan_space,
-    span_above,
-    transpose,
-)
+from scoreband.scoring.steps import gather, new_table, own, scan_space
 
 
 def _distribution_filter() -> Floats:
@@ -52,7 +43,7 @@ class _Batch(NamedTuple):
     other, but the processor can overlap those of neighbours.
     """
 
-    spans: Ints  # each one's first cell that matters, and how many do
+    spans: Ints  # each one's first cell that matters, how many do, and whether more lie beyond
     weights: Floats  # a table with a row for each cell, after one of zeros and before one more
     curves: Floats  # `_curve_near` each one's two quantiles, and room to transpose them
 
@@ -62,8 +53,7 @@ def _moments(
     nodes: Nodes, terms: Ints, mean: float, precision: float, span: Ints, weights: Floats
 ) -> tuple[float, float]:
     """The posterior mean, less the prior's, and the SD. Leaves the weights in place."""
-    first, cells = span[0], span[1]
-    peak = lanes.repeat(-np.inf)
+    first, cells, peak = span[0], span[1], lanes.repeat(-np.inf)
     for cell in range(cells):
         distance = lanes.load(nodes.thetas, (first + cell) * WIDTH) - mean
         height = gather(nodes.heights, first + cell, terms) - 0.5 * precision * distance * distance
@@ -123,30 +113,29 @@ def _quantiles(
         out[2, start + member] = nodes.thetas[first, 0] + spacing * low
         out[3, start + member] = nodes.thetas[first, 0] + spacing * high
     for side in range(2):
-        transpose(batch.curves[side], batch.curves[2])
+        steps.transpose(batch.curves[side], batch.curves[2])
         reach = lanes.choose((1 << size) - 1, 1.0, 0.0)
-        steps = roots(batch.curves[2], False, 0.0 - reach, reach, lanes.repeat(0.0))
+        shifts = steps.roots(batch.curves[2], False, 0.0 - reach, reach, lanes.repeat(0.0))
         for member in range(size):
-            out[2 + side, start + member] += spacing * lanes.lane(steps, member)
+            out[2 + side, start + member] += spacing * lanes.lane(shifts, member)
 
 
 @step
 def _find_span(
     nodes: Nodes, terms: Ints, mean: float, precision: float, depth: float, work: Floats, span: Ints
-) -> bool:
-    """Note the cells within `depth` of the log-posterior's top. Does it reach beyond them all?"""
+) -> None:
+    """Note the cells within `depth` of the log-posterior's top, as in `_Batch.spans`."""
     cells = len(nodes.thetas)
-    best = scan(nodes.survey, terms, mean, precision, work)
-    first, last = span_above(work, len(nodes.survey.edges), best - depth)
+    best = steps.scan(nodes.survey, terms, mean, precision, work)
+    first, last = steps.span_above(work, len(nodes.survey.edges), best - depth)
     span[0] = min(max(first - 1, 0), cells - 1)
     span[1] = max(min(last, cells) - span[0], 1)
-    return (first == 0) | (last > cells)
+    span[2] = (first == 0) | (last > cells)
 
 
 @kernel
 def _integrate(
-    starts: Ints,
-    terms: Ints,
+    patterns: Terms,
     nodes: Nodes,
     means: Floats,
     sds: Floats,
@@ -156,20 +145,19 @@ def _integrate(
     out: Floats,
     beyond: Flags,
 ) -> None:
-    count = len(starts) - 1
-    negligible = _DEPTH if tail == 0 else max(_DEPTH, 15.0 - np.log(tail))
-    for start in range(0, count, WIDTH):
-        size = min(WIDTH, count - start)
+    starts, terms = patterns
+    depth = _DEPTH if tail == 0 else max(_DEPTH, 15.0 - np.log(tail))
+    for start in range(0, len(beyond), WIDTH):
+        size = min(WIDTH, len(beyond) - start)
         for row in range(start, start + size):
             mean, precision = own(means, row), 1 / own(sds, row) ** 2
             answers, span = terms[starts[row] : starts[row + 1]], batch.spans[row - start]
-            beyond[row] = _find_span(nodes, answers, mean, precision, negligible, work, span)
+            _find_span(nodes, answers, mean, precision, depth, work, span)
+            beyond[row] = span[2]
         for row in range(start, start + size):
             mean, precision = own(means, row), 1 / own(sds, row) ** 2
-            span, weights = batch.spans[row - start], batch.weights[row - start]
-            shift, sd = _moments(
-                nodes, terms[starts[row] : starts[row + 1]], mean, precision, span, weights
-            )
+            answers, span = terms[starts[row] : starts[row + 1]], batch.spans[row - start]
+            shift, sd = _moments(nodes, answers, mean, precision, span, batch.weights[row - start])
             out[0, row], out[1, row] = mean + shift, sd
         if tail > 0:
             _quantiles(nodes, tail, batch, start, size, out)
@@ -180,63 +168,52 @@ def integrate(nodes: Nodes, patterns: Terms, prior: Normal, tail: float) -> tupl
 
     Also says whose posterior may reach beyond the nodes.
     """
-    count = len(patterns.starts) - 1
+    count = patterns.examinees
     out, beyond = np.empty((4, count)), np.empty(count, np.bool_)
     weights, curves = new_table(WIDTH, len(nodes.thetas) + 2), new_table(3, WIDTH)
     weights[:, 0], curves[:] = 0, 0
-    batch = _Batch(np.empty((WIDTH, 2), np.int64), weights, curves)
+    batch = _Batch(np.empty((WIDTH, 3), np.int64), weights, curves)
     work = scan_space(nodes.survey)[0]
-    _integrate(*patterns, nodes, prior.mean, prior.sd, tail, work, batch, out, beyond)
+    _integrate(patterns, nodes, prior.mean, prior.sd, tail, work, batch, out, beyond)
     return out, beyond
 
 
-def integrate_widening(
-    nodes_for: Callable[[Spread], Nodes],
-    spread: Spread,
-    patterns: Terms,
-    prior: Normal,
-    tail: float,
+def widening(
+    attempt: Callable[[Spread, Ints], tuple[Floats, Flags]], spread: Spread, count: int
 ) -> Floats:
-    """As `integrate`, widening the range until it holds every posterior."""
-    out, beyond = integrate(nodes_for(spread), patterns, prior, tail)
-    if beyond.any():
-        rows = np.flatnonzero(beyond)
-        out[:, rows] = integrate_widening(
-            nodes_for, spread.widened(), patterns.take(rows), prior.take(rows), tail
-        )
+    """A column for each of `count` examinees, from a range wide enough for their posterior.
+
+    `attempt` gives the columns of some of them, and says whose may reach beyond the range.
+    """
+    out, beyond = attempt(spread, np.arange(count))
+    rows = np.flatnonzero(beyond)
+    while len(rows):
+        spread = spread.widened()
+        out[:, rows], beyond = attempt(spread, rows)
+        rows = rows[beyond]
     return out
 
 
 @kernel
 def _weigh(
-    starts: Ints,
-    terms: Ints,
-    nodes: Nodes,
-    mean: float,
-    sd: float,
-    work: Floats,
-    span: Ints,
-    out: Floats,
-) -> bool:
-    beyond = False
-    for row in range(len(starts) - 1):
-        answers = terms[starts[row] : starts[row + 1]]
-        beyond |= _find_span(nodes, answers, mean, 1 / sd**2, _DEPTH, work, span)
+    patterns: Terms, nodes: Nodes, mean: float, sd: float, work: Floats, spans: Ints, out: Floats
+) -> None:
+    for row, span in enumerate(spans):
+        answers = patterns.terms[patterns.starts[row] : patterns.starts[row + 1]]
+        _find_span(nodes, answers, mean, 1 / sd**2, _DEPTH, work, span)
         _moments(nodes, answers, mean, 1 / sd**2, span, out[row, span[0] :])
-    return beyond
 
 
-def masses_at(nodes: Nodes, patterns: Terms, prior: Normal) -> Floats | None:
+def masses_at(nodes: Nodes, patterns: Terms, prior: Normal) -> tuple[Floats, Flags]:
     """Each examinee's posterior probability of each node, under a prior that all share.
 
-    None if some posterior may reach beyond the nodes.
+    Also says whose posterior may reach beyond the nodes.
     """
-    out = np.zeros((len(patterns.starts) - 1, len(nodes.thetas) + 1, WIDTH))
-    work, span = scan_space(nodes.survey)[0], np.empty(2, np.int64)
-    if _weigh(*patterns, nodes, prior.mean[0], prior.sd[0], work, span, out):
-        return None
+    out = np.zeros((patterns.examinees, len(nodes.thetas) + 1, WIDTH))
+    work, spans = scan_space(nodes.survey)[0], np.empty((len(out), 3), np.int64)
+    _weigh(patterns, nodes, prior.mean[0], prior.sd[0], work, spans, out)
     masses = out[:, 1:].reshape(len(out), -1)
-    return np.asarray(masses / masses.sum(axis=1, keepdims=True))
+    return masses / masses.sum(axis=1, keepdims=True), spans[:, 2] > 0
 
 
 def mass_between(masses: Floats, low: Floats, high: Floats) -> Floats:

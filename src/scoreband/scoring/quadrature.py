@@ -15,6 +15,7 @@ from scoreband.models.arrays import Floats
 from scoreband.models.bank import Bank
 from scoreband.models.populations import Normal
 from scoreband.scoring.lanes import WIDTH
+from scoreband.scoring.method import Grid
 from scoreband.scoring.steps import Survey, new_table, survey_of
 
 MAX_TABLE_BYTES = 4 * 2**30
@@ -30,15 +31,6 @@ class Nodes(NamedTuple):
     survey: Survey
     heights: Floats
     thetas: Floats  # cells by 16
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A programme's own quadrature: `points` equally spaced thetas from `low` to `high`."""
-
-    low: float
-    high: float
-    points: int
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,21 @@
 """Score every examinee's response pattern, chunk by chunk, on all cores."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from scoreband.models.arrays import Floats
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import OGIVE_D, Bank
 from scoreband.models.populations import Normal
 from scoreband.models.responses import Chunk, Records, Responses
 from scoreband.models.status import Status
 from scoreband.scoring import fit, owen, peaks, posterior
+from scoreband.scoring.estimators import look_up
 from scoreband.scoring.method import Estimates, Method, Scores
-from scoreband.scoring.patterns import Blocks, Terms
-from scoreband.scoring.peaks import Packer, Search
+from scoreband.scoring.patterns import Blocks, Terms, tally
+from scoreband.scoring.peaks import Objective, Packer
 from scoreband.scoring.piecewise import Reach
 from scoreband.scoring.quadrature import Spread
 from scoreband.scoring.tables import Tables
@@ -37,10 +39,11 @@ def score_patterns(bank: Bank, responses: Responses, method: Method, workers: Wo
     return scores
 
 
-def _slope_weights(bank: Bank) -> Floats:
-    """The slopes as calibrated; on the logistic D = 1 metric if the bank mixes metrics."""
+def _slope_points(bank: Bank) -> Floats:
+    """Each term's category times its slope: as calibrated, or with D = 1 if metrics are mixed."""
     metric = np.where(bank.normal, OGIVE_D, bank.scaling)
-    return bank.a if (metric == metric[0]).all() else bank.a * metric
+    slopes = bank.a if (metric == metric[0]).all() else bank.logistic_slope
+    return slopes[bank.term_item] * bank.term_category
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Scorer:
 
     def score(self, terms: Terms, prior: Normal) -> Estimates:
         """For patterns that are already the bank's own terms, none of them empty."""
-        out = Estimates.empty(len(terms.starts) - 1)
+        out = Estimates.empty(terms.examinees)
         self._fill(lambda _: terms, prior, out)
         return out
 
@@ -79,7 +82,7 @@ class Scorer:
             scores.lz[rows] = fit.lz(self.tables, self.reach, pack, out.theta)
 
         n_items = scores.n_items[rows]
-        used[0].tally(pack(used[0]), n_items, scores.raw[rows])
+        tally(pack(used[0]), used[0].tallies, n_items, scores.raw[rows])
         if not n_items.all():
             absent = n_items == 0
             for column in out[:4]:
@@ -87,67 +90,66 @@ class Scorer:
             out.status[absent] = Status.NO_RESPONSES
 
     def _fill(self, pack: Packer, prior: Normal, out: Estimates) -> None:
-        self._estimate(pack, prior, out)
-        self._bracket(pack, prior, out)
-        if self.method.bounds:
-            out.hold(*self.method.bounds)
-
-    def _estimate(self, pack: Packer, prior: Normal, out: Estimates) -> None:
-        """Theta and its SE, and the interval where the same pass gives it."""
-        method, tables = self.method, self.tables
-        if method.estimator == "owen":
-            ogives = tables.bank.memo("ogives", lambda: owen.ogives(tables.bank))
-            out.theta[:], out.se[:] = owen.follow(ogives, pack(tables.single), prior)
-        elif method.estimator == "weighted":
-            blocks, bank = tables.blocks(), tables.bank
-            weights = bank.memo(
-                ("weights", blocks.key),
-                lambda: blocks.per_term(_slope_weights(bank)[bank.term_item] * bank.term_category),
-            )
-            starts, terms = pack(blocks)
-            out.theta[:] = np.add.reduceat(np.append(weights[terms], 0.0), starts[:-1])
-            out.se[:] = np.nan
-        elif method.estimator == "eap" and method.grid:
-            blocks, nodes = tables.nodes(method.grid)
-            out.theta[:], out.se[:] = posterior.integrate(nodes, pack(blocks), prior, 0.0)[0][:2]
-        elif method.estimator == "eap":
-            tail = method.tail if method.interval == "credible" else 0.0
-            out.theta[:], out.se[:], out.low[:], out.high[:] = self._posterior(pack, prior, tail)
-        else:
-            self._modal(pack, prior, out)
-
-    def _posterior(self, pack: Packer, prior: Normal, tail: float) -> Floats:
-        blocks, nodes = self.tables.nodes(self.spread)
-        out, beyond = posterior.integrate(nodes, pack(blocks), prior, tail)
-        if beyond.any():
-            rows, plain = np.flatnonzero(beyond), Tables(self.tables.bank, self.tables.longest)
-            out[:, rows] = posterior.integrate_widening(
-                lambda spread: plain.nodes(spread)[1],
-                self.spread.widened(),
-                pack(plain.single).take(rows),
-                prior.take(rows),
-                tail,
-            )
-        return out
-
-    def _modal(self, pack: Packer, prior: Normal, out: Estimates) -> None:
         method = self.method
-        search = Search(
-            prior if method.estimator == "map" else peaks.FLAT,
-            method.estimator == "wle",
-            method.bounds,
-            method.z**2 / 2 if (method.estimator, method.interval) == ("ml", "likelihood") else 0.0,
-            not method.observed_se,
-        )
-        theta, information, out.low[:], out.high[:] = peaks.find(
-            self.tables, self.reach, pack, search
-        )
+        estimator = look_up(_ESTIMATORS, "estimator", method.estimator)
+        interval = look_up(_INTERVALS, "interval", method.interval)
+        if estimator(self, pack, prior, out) != method.interval:
+            out.low[:], out.high[:] = interval(self, pack, prior, out)
+        if method.extend_ends:
+            out.extend_ends()
+        if method.bounds:
+            out.hold(*method.bounds)
+
+    def _owen(self, pack: Packer, prior: Normal, out: Estimates) -> str | None:
+        bank = self.tables.bank
+        ogives = bank.memo("ogives", lambda: owen.ogives(bank))
+        out.theta[:], out.se[:] = owen.follow(ogives, pack(self.tables.single), prior)
+        if self.method.interval != "credible":
+            return None
+        out.low[:], out.high[:] = self._wald(pack, prior, out)  # its posterior is normal
+        return "credible"
+
+    def _weighted(self, pack: Packer, prior: Normal, out: Estimates) -> None:
+        blocks, bank = self.tables.blocks(), self.tables.bank
+        weights = bank.memo(("weights", blocks.key), lambda: blocks.per_term(_slope_points(bank)))
+        starts, terms = pack(blocks)
+        out.theta[:] = np.add.reduceat(np.append(weights[terms], 0.0), starts[:-1])
+        out.se[:] = np.nan
+
+    def _eap(self, pack: Packer, prior: Normal, out: Estimates) -> str | None:
+        if self.method.grid:
+            blocks, nodes = self.tables.nodes(self.method.grid)
+            out.theta[:], out.se[:] = posterior.integrate(nodes, pack(blocks), prior, 0.0)[0][:2]
+            return None
+        out.theta[:], out.se[:], out.low[:], out.high[:] = self._posterior(pack, prior, out)
+        return "credible"
+
+    def _posterior(self, pack: Packer, prior: Normal, out: Estimates) -> Floats:
+        tail = self.method.tail if self.method.interval == "credible" else 0.0
+
+        def attempt(spread: Spread, rows: Ints) -> tuple[Floats, Flags]:
+            # The few who need a wider range do not repay merging its tables.
+            tables = self.tables if spread is self.spread else replace(self.tables, examinees=0)
+            blocks, nodes = tables.nodes(spread)
+            return posterior.integrate(nodes, pack(blocks).take(rows), prior.take(rows), tail)
+
+        return posterior.widening(attempt, self.spread, len(out.theta))
+
+    def _ml(self, pack: Packer, prior: Normal, out: Estimates) -> str:
+        drop = self.method.z**2 / 2 if self.method.interval == "likelihood" else 0.0
+        self._modal(pack, Objective(drop=drop), out)
+        return "likelihood"
+
+    def _modal(self, pack: Packer, goal: Objective, out: Estimates) -> None:
+        method, tables = self.method, self.tables
+        goal = goal._replace(bounds=method.bounds, expected=not method.observed_se)
+        theta, information, out.low[:], out.high[:] = peaks.find(tables, self.reach, pack, goal)
         unbounded = np.flatnonzero(np.isinf(theta))
         information[unbounded] = np.nan
         if method.adjust and len(unbounded):
-            terms = pack(self.tables.surface(self.reach)[0]).take(unbounded)
+            terms = pack(tables.surface(self.reach)[0]).take(unbounded)
             theta[unbounded], information[unbounded] = peaks.adjusted(
-                self.tables, self.reach, terms, theta[unbounded], method.adjust
+                tables, self.reach, terms, theta[unbounded], method.adjust
             )
         known = information > 0
         information[~known] = np.nan
@@ -156,19 +158,26 @@ class Scorer:
         out.status[~known] = Status.UNDEFINED
         out.status[unbounded] = Status.UNBOUNDED
 
-    def _bracket(self, pack: Packer, prior: Normal, out: Estimates) -> None:
-        """The interval, unless `_estimate` has given it."""
-        method = self.method
-        normal_posterior = method.estimator == "owen" and method.interval == "credible"
-        if method.interval == "none":
-            out.low[:] = out.high[:] = np.nan
-        elif method.interval == "wald" or normal_posterior:
-            out.low[:], out.high[:] = out.theta - method.z * out.se, out.theta + method.z * out.se
-        elif method.interval == "credible" and (method.estimator != "eap" or method.grid):
-            out.low[:], out.high[:] = self._posterior(pack, prior, method.tail)[2:]
-        elif method.interval == "likelihood" and method.estimator != "ml":
-            search = Search(bounds=method.bounds, drop=method.z**2 / 2)
-            out.low[:], out.high[:] = peaks.find(self.tables, self.reach, pack, search)[2:]
-            if method.estimator == "wle":  # at low levels, an extreme pattern's can lie outside
-                np.fmin(out.low, out.theta, out=out.low)
-                np.fmax(out.high, out.theta, out=out.high)
+    def _wald(self, pack: Packer, prior: Normal, out: Estimates) -> tuple[Floats, Floats]:
+        return out.theta - self.method.z * out.se, out.theta + self.method.z * out.se
+
+    def _likelihood(self, pack: Packer, prior: Normal, out: Estimates) -> Floats:
+        goal = Objective(bounds=self.method.bounds, drop=self.method.z**2 / 2)
+        return peaks.find(self.tables, self.reach, pack, goal)[2:]
+
+
+# Each fills in theta and its SE, and names the interval that the same pass gives, if any.
+_ESTIMATORS: dict[str, Callable[[Scorer, Packer, Normal, Estimates], str | None]] = {
+    "eap": Scorer._eap,
+    "map": lambda scorer, pack, prior, out: scorer._modal(pack, Objective(prior), out),
+    "ml": Scorer._ml,
+    "wle": lambda scorer, pack, prior, out: scorer._modal(pack, Objective(warm=True), out),
+    "owen": Scorer._owen,
+    "weighted": Scorer._weighted,
+}
+_INTERVALS: dict[str, Callable[[Scorer, Packer, Normal, Estimates], Iterable[Floats | float]]] = {
+    "credible": lambda scorer, pack, prior, out: scorer._posterior(pack, prior, out)[2:],
+    "likelihood": Scorer._likelihood,
+    "wald": Scorer._wald,
+    "none": lambda scorer, pack, prior, out: (np.nan, np.nan),
+}

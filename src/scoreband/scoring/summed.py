@@ -1,15 +1,19 @@
 """Theta and its interval for every raw score of a fixed form."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 from scipy import special
 
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.status import Status
-from scoreband.scoring import posterior, quadrature
+from scoreband.scoring import posterior
+from scoreband.scoring.estimators import look_up
 from scoreband.scoring.form import FixedForm
-from scoreband.scoring.method import Estimates, Method
+from scoreband.scoring.method import Estimates, Grid, Method
 from scoreband.scoring.patterns import Terms
+from scoreband.scoring.quadrature import Spread, nodes
 from scoreband.scoring.roots import solve_among
 
 _TIE = 1e-9  # five items with c = 0.2 have a chance score of 1, whatever rounding says
@@ -17,28 +21,32 @@ _TIE = 1e-9  # five items with c = 0.2 have a chance score of 1, whatever roundi
 
 def score_sums(form: FixedForm, method: Method) -> Estimates:
     """Summed-score EAP (Thissen and others, 1995) or the inverse test characteristic curve."""
-    bank, top = form.bank, form.top
-    each = Terms(np.arange(top + 2), np.arange(top + 1, dtype=np.int32))
-    status: Ints = np.zeros(top + 1, np.uint8)
-    if method.interval == "credible" or (method.estimator == "summed-eap" and not method.grid):
-        theta, se, low, high = posterior.integrate_widening(
-            lambda spread: quadrature.nodes(form, spread),
-            quadrature.Spread.of(bank, method.prior, len(bank), method.z),
-            each,
-            method.prior,
-            method.tail,
-        )
-    if method.estimator == "tcc":
-        theta, se, status = _inverse_tcc(bank, method)
-    elif method.grid:
-        nodes = quadrature.nodes(form, method.grid)
-        theta, se = posterior.integrate(nodes, each, method.prior, 0.0)[0][:2]
-    if method.interval == "exact":
-        low, high = _exact(form, method.tail)
-    estimates = Estimates(theta, se, low, high, status)
+    estimator = look_up(_ESTIMATORS, "estimator", method.estimator)
+    interval = look_up(_INTERVALS, "interval", method.interval)
+    out = Estimates.empty(form.top + 1)
+    if estimator(form, method, out) != method.interval:
+        out.low[:], out.high[:] = interval(form, method)
     if method.bounds:
-        estimates.hold(*method.bounds)
-    return estimates
+        out.hold(*method.bounds)
+    return out
+
+
+def _posterior(form: FixedForm, method: Method, grid: Grid | None = None) -> Floats:
+    tail = 0.0 if grid else method.tail
+
+    def attempt(rule: Spread | Grid, scores: Ints) -> tuple[Floats, Flags]:
+        each = Terms.of(scores[:, None].astype(np.int32))
+        return posterior.integrate(nodes(form, rule), each, method.prior, tail)
+
+    if grid:
+        return attempt(grid, np.arange(form.top + 1))[0]
+    spread = Spread.of(form.bank, method.prior, len(form.bank), method.z)
+    return posterior.widening(attempt, spread, form.top + 1)
+
+
+def _eap(form: FixedForm, method: Method, out: Estimates) -> str | None:
+    out.theta[:], out.se[:], out.low[:], out.high[:] = _posterior(form, method, method.grid)
+    return None if method.grid else "credible"
 
 
 def _tcc(bank: Bank, thetas: Floats) -> Floats:
@@ -64,16 +72,16 @@ def _marks(bank: Bank) -> Floats:
     return np.asarray(np.nanmedian(bank.b) + unit * np.sinh(np.linspace(first, last, 128)))
 
 
-def _inverse_tcc(bank: Bank, method: Method) -> tuple[Floats, Floats, Ints]:
+def _inverse_tcc(form: FixedForm, method: Method, out: Estimates) -> None:
     """Only scores strictly between the curve's asymptotes have a theta.
 
     The others are `UNDEFINED`, and an infinite theta says on which side of all others they lie.
     """
-    top, adjust = int(bank.top.sum()), method.adjust
+    bank, top, adjust, status = form.bank, form.top, method.adjust, out.status
     floor, ceiling = bank.c.sum(), top - (1 - bank.d).sum()
     scores = np.arange(top + 1.0)
     below, above = scores <= floor + _TIE, scores >= ceiling - _TIE
-    status = np.where(below | above, Status.UNDEFINED, Status.OK).astype(np.uint8)
+    status[below | above] = Status.UNDEFINED
     status[[0, top]] = np.where([floor == 0, ceiling == top], Status.UNBOUNDED, Status.UNDEFINED)
     scores[below], scores[above] = (floor + adjust, ceiling - adjust) if adjust else (-1, top + 1)
 
@@ -82,15 +90,15 @@ def _inverse_tcc(bank: Bank, method: Method) -> tuple[Floats, Floats, Ints]:
     theta = solve_among(lambda thetas, rows: _tcc(bank, thetas)[0] - scores[rows], marks, ladder)
     if method.bounds:  # below chance is below any bound
         theta = theta.clip(*method.bounds)
-    return theta, _tcc(bank, theta)[1], status
+    out.theta[:], out.se[:] = theta, _tcc(bank, theta)[1]
 
 
-def _exact(form: FixedForm, tail: float) -> tuple[Floats, Floats]:
+def _exact(form: FixedForm, method: Method) -> tuple[Floats, Floats]:
     """The thetas at which the observed score is in neither tail, as Clopper and Pearson do.
 
     A score too far below chance is in the lower tail at every theta. Both its limits are -inf.
     """
-    marks, scores = _marks(form.bank), np.arange(form.top + 1)
+    marks, scores, tail = _marks(form.bank), np.arange(form.top + 1), method.tail
 
     def limit(way: int) -> Floats:
         """Where P(X >= x), or for way -1 P(X <= x), equals the tail."""
@@ -110,3 +118,14 @@ def _exact(form: FixedForm, tail: float) -> tuple[Floats, Floats]:
         return solve_among(function, marks, excess(tails(marks)).T)
 
     return limit(1), limit(-1)
+
+
+# Each fills in theta and its SE, and names the interval that the same pass gives, if any.
+_ESTIMATORS: dict[str, Callable[[FixedForm, Method, Estimates], str | None]] = {
+    "summed-eap": _eap,
+    "tcc": _inverse_tcc,
+}
+_INTERVALS: dict[str, Callable[[FixedForm, Method], Iterable[Floats]]] = {
+    "credible": lambda form, method: _posterior(form, method)[2:],
+    "exact": _exact,
+}

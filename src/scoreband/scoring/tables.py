@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from scoreband.models.arrays import Floats
 from scoreband.models.bank import Bank
 from scoreband.scoring import quadrature
+from scoreband.scoring.method import Grid
 from scoreband.scoring.modal import Surface
 from scoreband.scoring.patterns import Blocks
 from scoreband.scoring.piecewise import ItemFunction, Piecewise, Reach
-from scoreband.scoring.quadrature import Grid, Nodes, Spread
+from scoreband.scoring.quadrature import Nodes, Spread
 from scoreband.scoring.steps import Survey
 from scoreband.scoring.warm import Weight, weight_of
 
@@ -17,8 +18,8 @@ _MERGED_BYTES = 48 * 2**20
 _EXAMINEES_PER_COMBINATION = 40  # fewer, and merging costs more time than it saves
 
 
-def _merged(survey: Survey, blocks: Blocks) -> Survey:
-    return survey._replace(heights=blocks.term_table(survey.heights))
+def _merged(blocks: Blocks, survey: Survey, table: Floats) -> tuple[Survey, Floats]:
+    return survey._replace(heights=blocks.term_table(survey.heights)), blocks.term_table(table)
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,8 @@ class Tables:
         likelihood = quadrature.ItemLikelihood(self.bank)
         nodes = self.bank.memo(rule, lambda: quadrature.nodes(likelihood, rule))
         blocks = self.blocks(len(nodes.thetas))
-        return blocks, self.bank.memo(
-            (rule, blocks.key),
-            lambda: Nodes(
-                _merged(nodes.survey, blocks), blocks.term_table(nodes.heights), nodes.thetas
-            ),
-        )
+        merged = self.bank.memo((rule, blocks.key), lambda: _merged(blocks, *nodes[:2]))
+        return blocks, Nodes(*merged, nodes.thetas)
 
     def piecewise(self, reach: Reach) -> tuple[Blocks, Piecewise]:
         piecewise = self.bank.memo(reach, lambda: Piecewise(self.bank, reach))
@@ -61,14 +58,11 @@ class Tables:
 
     def surface(self, reach: Reach) -> tuple[Blocks, Surface]:
         blocks, piecewise = self.piecewise(reach)
-        return blocks, self.bank.memo(
+        merged = self.bank.memo(
             (reach, blocks.key, self.longest),
-            lambda: Surface(
-                _merged(piecewise.survey(self.longest), blocks),
-                blocks.term_table(piecewise.log_likelihood),
-                piecewise.edges,
-            ),
+            lambda: _merged(blocks, piecewise.survey(self.longest), piecewise.log_likelihood),
         )
+        return blocks, Surface(*merged, piecewise.edges)
 
     def function(self, reach: Reach, function: ItemFunction) -> Floats:
         """A function of theta for each item, in the cells and blocks of `surface`."""

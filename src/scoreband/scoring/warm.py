@@ -10,22 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from scoreband.models.arrays import Flags, Floats, Ints
-from scoreband.scoring import lanes
+from scoreband.scoring import lanes, steps
 from scoreband.scoring.compiled import kernel, step
 from scoreband.scoring.lanes import WIDTH, Lanes
 from scoreband.scoring.modal import Surface
 from scoreband.scoring.patterns import Terms
-from scoreband.scoring.steps import (
-    ALL_GAPS,
-    ALL_LANES,
-    GAPS,
-    POINTS,
-    gather,
-    gather_items,
-    scan,
-    scan_space,
-    theta_at,
-)
+from scoreband.scoring.steps import ALL_GAPS, ALL_LANES, GAPS, POINTS, gather, gather_items
 
 _GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(WIDTH)
 
@@ -105,8 +95,7 @@ def _highest(
 
 @kernel
 def _solve(
-    starts: Ints,
-    all_terms: Ints,
+    patterns: Terms,
     surface: Surface,
     weight: Weight,
     work: Floats,
@@ -115,12 +104,12 @@ def _solve(
     doubtful: Flags,
 ) -> None:
     cells, strips = len(surface.polynomials), len(surface.survey.edges)
-    for row in range(len(starts) - 1):
-        terms = all_terms[starts[row] : starts[row + 1]]
+    for row in range(out.shape[1]):
+        terms = patterns.terms[patterns.starts[row] : patterns.starts[row + 1]]
         out[:, row], doubtful[row] = np.nan, False
         if len(terms) == 0:
             continue
-        best = scan(surface.survey, terms, 0.0, 0.0, work)
+        best = steps.scan(surface.survey, terms, 0.0, 0.0, work)
         anchor = 0
         for strip in range(strips):
             bits = ~lanes.above(best, lanes.load(work, strip * WIDTH)) & ALL_LANES
@@ -171,16 +160,16 @@ def _solve(
             faint |= faint_between
         if count:
             cell, t = int(roots[choice, 0]), roots[choice, 1]
-            out[0, row] = theta_at(surface.edges, cell, t)
+            out[0, row] = steps.theta_at(surface.edges, cell, t)
             out[1, row] = roots[choice, 2]
         doubtful[row] = faint or count == 0
 
 
 def solve(surface: Surface, weight: Weight, patterns: Terms) -> tuple[Floats, Flags]:
     """Rows of theta and of the log-likelihood's curvature there; and who needs finer tables."""
-    count = len(patterns.starts) - 1
+    count = patterns.examinees
     out, doubtful = np.empty((4, count)), np.empty(count, np.bool_)
-    work = scan_space(surface.survey)[0]
+    work = steps.scan_space(surface.survey)[0]
     roots = np.empty((len(surface.polynomials) * WIDTH, 3))
-    _solve(*patterns, surface, weight, work, roots, out, doubtful)
+    _solve(patterns, surface, weight, work, roots, out, doubtful)
     return out, doubtful
