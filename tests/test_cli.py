@@ -11,7 +11,9 @@ import polars as pl
 import pytest
 
 import scoreband
-from scoreband.api.verbs import COMMANDS
+from scoreband.options.signatures import commands
+
+COMMANDS = commands()
 
 
 def python(*arguments):

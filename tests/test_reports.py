@@ -14,7 +14,9 @@ import pytest
 from support import ROOT, refused
 
 import scoreband
-from scoreband.api.verbs import COMMANDS
+from scoreband.options.signatures import commands
+
+COMMANDS = commands()
 
 HOSTILE = "</svg><script>document.title='run'</script><img src=x>$\\frac$&amp;名"
 LINES = {

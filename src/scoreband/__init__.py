@@ -1,53 +1,65 @@
 """Test scores with honest error bands."""
 
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from scoreband.api.verbs import (
-    change,
-    classify,
-    coverage,
-    demo,
-    intervals,
-    items,
-    precision,
-    read_items,
-    score,
-    simulate,
-    table,
-    write_items,
+# isort: off
+# In the order in which --help lists them.
+from scoreband.commands.table import table as table
+from scoreband.commands.intervals import intervals as intervals
+from scoreband.commands.score import score as score
+from scoreband.commands.simulate import simulate as simulate
+from scoreband.commands.precision import precision as precision
+from scoreband.commands.classify import classify as classify
+from scoreband.commands.coverage import coverage as coverage
+from scoreband.commands.change import change as change
+from scoreband.commands.items import (
+    items as items,
+    read_items as read_items,
+    write_items as write_items,
 )
-from scoreband.api.version import VERSION
-from scoreband.errors import InputError
+from scoreband.commands.demo import demo as demo
 
-if TYPE_CHECKING:
-    from scoreband.api.live import AdaptiveTest
+# isort: on
+from scoreband.commands.adaptive_test import AdaptiveTest as AdaptiveTest
+from scoreband.errors import InputError as InputError
+from scoreband.version import VERSION
 
-__all__ = [
-    "AdaptiveTest",
-    "InputError",
-    "change",
-    "classify",
-    "coverage",
-    "demo",
-    "intervals",
-    "items",
-    "precision",
-    "read_items",
-    "score",
-    "simulate",
-    "table",
-    "write_items",
-]
 __version__ = VERSION
 
+# These load the numerical libraries, so they are imported when they are first asked for.
+_CLASSES = {
+    "Bank": "models.bank",
+    "Attempt": "results.attempt",
+    "Result": "results.attempt",
+    "Classification": "results.classify",
+    "Coverage": "results.coverage",
+    "Precision": "results.precision",
+    "Simulation": "results.simulate",
+    "Study": "results.study",
+}
 
-def __getattr__(name: str) -> Any:
-    if name != "AdaptiveTest":
-        raise AttributeError(f"module 'scoreband' has no attribute {name!r}")
-    from scoreband.api.live import AdaptiveTest  # loads Numba
+if TYPE_CHECKING:
+    from scoreband.models.bank import Bank as Bank
+    from scoreband.results.attempt import Attempt as Attempt
+    from scoreband.results.attempt import Result as Result
+    from scoreband.results.classify import Classification as Classification
+    from scoreband.results.coverage import Coverage as Coverage
+    from scoreband.results.precision import Precision as Precision
+    from scoreband.results.simulate import Simulation as Simulation
+    from scoreband.results.study import Study as Study
+else:
+    __all__ = [
+        name
+        for name, value in [*globals().items()]
+        if getattr(value, "__module__", "").startswith("scoreband.")
+    ]
+    __all__ += _CLASSES
 
-    return AdaptiveTest
+    def __getattr__(name):
+        if name not in _CLASSES:
+            raise AttributeError(f"module 'scoreband' has no attribute {name!r}")
+        return getattr(import_module(f"scoreband.{_CLASSES[name]}"), name)
 
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    def __dir__():
+        return sorted({*globals(), *_CLASSES})

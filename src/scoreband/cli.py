@@ -6,26 +6,16 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from contextvars import copy_context
 from typing import Any, NoReturn
 
-from scoreband import __version__
-from scoreband.api.options import GROUPS, flag_of
-from scoreband.api.settings import suggestion
-from scoreband.api.verbs import COMMANDS, demo, execute, resolve
-from scoreband.errors import InputError
+from scoreband import __version__, demo
+from scoreband.commands.running import FROM_COMMAND_LINE
+from scoreband.errors import InputError, with_flags
+from scoreband.options.declarations import GROUPS, flag_of
+from scoreband.options.settings import suggestion
+from scoreband.options.signatures import Signature, commands
 
-_EXAMPLES = {
-    "table": "scoreband table --scale conversion.csv --level 68",
-    "intervals": "scoreband intervals examinees.csv --scale conversion.csv --out scores.xlsx",
-    "score": "scoreband score responses.csv --items bank.csv --scaling 1.7 --linear 10:50",
-    "simulate": "scoreband simulate --items pool.csv --length 20 --estimator eap,ml --exact",
-    "coverage": "scoreband coverage --scale conversion.csv --population scores.csv --level 95,68",
-    "precision": "scoreband precision --responses responses.csv --group school --show marginal",
-    "classify": "scoreband classify --length 40 --population scores.csv --cuts 18,25,32",
-    "items": "scoreband items --items calibration-prm.txt --out bank.csv",
-    "change": "scoreband change autumn.csv spring.csv --level 90",
-}
 _DEMO_ROWS = 8
 
 
@@ -34,51 +24,48 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See '{self.prog} --help'.")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _add_arguments(parser: argparse.ArgumentParser, command: Signature) -> None:
+    files = {file: "FILE" if len(command.files) == 1 else file.upper() for file in command.files}
+    parser.usage = " ".join(
+        ["%(prog)s", *(["[FILE]"] if command.leading else files.values()), "[options]"]
+    )
+    kinds = "Text, Excel, Parquet, SPSS, SAS or Stata; - for standard input."
+    for file, metavar in files.items():
+        parser.add_argument(file, metavar=metavar, help=f"{command.files[file]} {kinds}")
+    if command.leading:
+        same = f"The same as {flag_of(command.leading)} FILE."
+        parser.add_argument("leading", nargs="?", metavar="FILE", help=same)
+    groups = {title: parser.add_argument_group(title) for title in GROUPS}
+    for name, option in command.options.items():
+        switch: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+        kind = {"metavar": option.metavar} if option.metavar else switch
+        if option.group:
+            groups[option.group].add_argument(
+                flag_of(name), help=with_flags(option.help).replace("%", "%%"), **kind
+            )
+
+
+def _parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     parser = _Parser(
         prog="scoreband",
         description="Test scores with honest error bands.",
         epilog="Start with 'scoreband demo'. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"scoreband {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
-    for name, command in COMMANDS.items():
-        files = {file: "FILE" if file == "data" else file.upper() for file in command.files}
-        sub = commands.add_parser(
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    for name, command in commands().items():
+        sub = subparsers.add_parser(
             name,
-            prog=f"scoreband {name}",
             help=command.about.partition("\n")[0],
-            usage=" ".join(
-                ["%(prog)s", *files.values(), *["[FILE]"] * bool(command.leading), "[options]"]
-            ),
             description=command.about,
-            epilog=f"example:\n  {_EXAMPLES[name]}",
+            epilog=f"example:\n  scoreband {name} {command.example}",
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        for file, metavar in files.items():
-            sub.add_argument(
-                file,
-                metavar=metavar,
-                help="Text, Excel, Parquet, SPSS, SAS or Stata; - for standard input.",
-            )
-        if command.leading:
-            same = f"The same as {flag_of(command.leading)} FILE."
-            sub.add_argument("leading", nargs="?", metavar="FILE", help=same)
-        groups = {title: sub.add_argument_group(title) for title in GROUPS}
-        for option, spec in command.options.items():
-            if spec.group not in groups:
-                continue
-            kind: dict[str, Any] = (
-                {"metavar": spec.metavar}
-                if spec.metavar
-                else {"action": argparse.BooleanOptionalAction}
-            )
-            groups[spec.group].add_argument(
-                flag_of(option), help=spec.help.replace("%", "%%"), **kind
-            )
+        if name in wanted:
+            _add_arguments(sub, command)
     about = (demo.__doc__ or "").partition("\n")[0]
-    sub = commands.add_parser("demo", help=about, description=about)
+    sub = subparsers.add_parser("demo", help=about, description=about)
     sub.add_argument("--out", metavar="DIR", help="Folder for the files. Default: a temporary one.")
     return parser
 
@@ -94,20 +81,14 @@ def _joined(arguments: Sequence[str]) -> list[str]:
     return joined
 
 
-def _show(frame: Any, for_people: bool) -> None:
-    from scoreband.api.results import note_escaped
-    from scoreband.io.output import aligned, write_delimited
-
-    if for_people:
-        print(aligned(frame))
-    else:
-        note_escaped(write_delimited(frame, sys.stdout.buffer))
-    sys.stdout.flush()
-
-
 def _run(arguments: Sequence[str]) -> None:
-    parser = _parser()
-    parsed, unknown = parser.parse_known_args(_joined(arguments))
+    parser, arguments = _parser(arguments), _joined(arguments)
+    flags = [
+        word.partition("=")[0].replace("--no-", "--") for word in arguments if word.startswith("--")
+    ]
+    if again := [flag for flag in flags if flags.count(flag) > 1]:
+        raise InputError(f"{again[0]} is given twice. Give it once; a list has commas.")
+    parsed, unknown = parser.parse_known_args(arguments)
     keywords = vars(parsed)
     name = keywords.pop("command")
     if unknown:
@@ -117,23 +98,19 @@ def _run(arguments: Sequence[str]) -> None:
     if name is None:
         parser.print_help()
     elif name == "demo":
-        _show(demo(**keywords).head(_DEMO_ROWS), for_people=True)
+        from scoreband.io.output import aligned
+
+        print(aligned(demo(**keywords).head(_DEMO_ROWS)), flush=True)
     else:
-        files = [keywords.pop(file) for file in COMMANDS[name].files]
-        if (file := keywords.pop("leading", None)) and (option := COMMANDS[name].leading):
-            if keywords[option]:
-                raise InputError(f"{file} and {flag_of(option)} both name that file. Give one.")
-            keywords[option] = file
-        options = resolve(name, keywords)
-        for_people = sys.stdout.isatty() and options.out is None
-        result = execute(
-            name, options if for_people else replace(options, pipe=sys.stdout.buffer), *files
-        )
-        if options.report:
-            logging.getLogger("scoreband").info(f"Wrote {options.report}.")
-        if options.out is None and result is not None:
-            is_study = hasattr(result, "TABLES")
-            _show(result.table(options.show, for_people) if is_study else result, for_people)
+        command = commands()[name]
+        if (file := keywords.pop("leading", None)) and command.leading:
+            if keywords[command.leading]:
+                raise InputError(
+                    f"{file} and {flag_of(command.leading)} both name that file. Give one."
+                )
+            keywords[command.leading] = file
+        FROM_COMMAND_LINE.set(True)
+        command.function(**keywords)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -143,7 +120,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     try:
-        _run(sys.argv[1:] if arguments is None else arguments)
+        copy_context().run(_run, sys.argv[1:] if arguments is None else arguments)
     except InputError as error:
         print(f"Error: {error.for_command_line}", file=sys.stderr)
         return 2

@@ -1,23 +1,39 @@
 """Bands of classical test theory, from a test's published mean, SD and reliability."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from scoreband.bands.raw import z_value
-from scoreband.models.arrays import Floats
-from scoreband.scales.reporting import Banded
+from scoreband.models.arrays import Floats, Ints
+from scoreband.scales.reporting import Banded, Issued, Rules, Score
+
+OBTAINED, KELLEY = Score("score", "obtained"), Score("kelley", "kelley")
 
 
-def _around(centre: Floats, error: float, level: float) -> Banded:
-    half = z_value(level) * error
-    return Banded(centre, centre - half, centre + half, error + 0 * centre)
+class Manual(NamedTuple):
+    mean: float | None
+    sd: float
+    reliability: float
+    intervals: tuple[str, ...]  # classical, kelley or both
+    level: float
 
+    def _around(self, centre: Floats, error: float) -> Banded:
+        half = z_value(self.level) * error
+        return Banded(
+            centre, centre - half, centre + half, np.where(np.isnan(centre), np.nan, error)
+        )
 
-def classical(scores: Floats, sd: float, reliability: float, level: float) -> Banded:
-    """The observed score, with the standard error of measurement."""
-    return _around(scores, sd * np.sqrt(1 - reliability), level)
+    def issue(self, scores: Floats, status: Ints, rules: Rules) -> Issued:
+        """The obtained score with its SEM; Kelley's regressed estimate with its error of estimation.
 
-
-def kelley(scores: Floats, mean: float, sd: float, reliability: float, level: float) -> Banded:
-    """Kelley's regressed estimate of the true score, with the standard error of estimation."""
-    estimate = mean + reliability * (scores - mean)
-    return _around(estimate, sd * np.sqrt(reliability * (1 - reliability)), level)
+        A level is always that of the obtained score.
+        """
+        mean, sd, reliability, intervals, _ = self
+        bands = {OBTAINED: self._around(scores, sd * np.sqrt(1 - reliability))}
+        if "kelley" in intervals and mean is not None:
+            estimate = mean + reliability * (scores - mean)
+            bands[KELLEY] = self._around(estimate, sd * np.sqrt(reliability * (1 - reliability)))
+        if "classical" not in intervals:  # a cut is cleared only if the score clears it too
+            bands[OBTAINED] = bands[KELLEY]._replace(value=scores).reaching(scores)
+        return rules.issue(bands, status)

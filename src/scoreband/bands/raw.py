@@ -76,15 +76,8 @@ def exact(k: int, level: float) -> Limits:
     return symmetric(k, np.append(0.0, k * special.betaincinv(x, k - x + 1, (1 - level) / 2)))
 
 
-def credible(k: int, level: float, prior: Beta, extend_ends: bool) -> Limits:
-    """The equal-tailed credibility interval (eq. 15).
-
-    With `extend_ends` it reaches 0 at a zero score and k at a perfect one, as the paper's
-    Discussion advises; otherwise true scores near the ends are never covered.
-    """
+def credible(k: int, level: float, prior: Beta) -> Limits:
+    """The equal-tailed credibility interval (eq. 15). It never reaches 0 or k."""
     x, tail = np.arange(k + 1.0), (1 - level) / 2
     low = k * special.betaincinv(x + prior.alpha, k - x + prior.beta, tail)
-    high = k * special.betainccinv(x + prior.alpha, k - x + prior.beta, tail)
-    if extend_ends:
-        low[0], high[k] = 0, k
-    return low, high
+    return low, k * special.betainccinv(x + prior.alpha, k - x + prior.beta, tail)

@@ -61,7 +61,7 @@ def _string_column(people: Examinees, booklet: Booklet) -> str | None:
     return fits[0] if fits else None
 
 
-def _spread(people: Examinees, column: str, booklet: Booklet) -> None:
+def _spread(people: Examinees, column: str, booklet: Booklet) -> Examinees:
     """Give each character its own column."""
     sheet, cells = people.sheet, people.sheet.series(column)
     if cells.dtype != pl.String:
@@ -82,16 +82,25 @@ def _spread(people: Examinees, column: str, booklet: Booklet) -> None:
 
     others = [name for name in people.free if name != column]
     if not sheet.named and others == ["1"] and people.id_column is None:
-        people.id_column = "1"
+        people = replace(people, id_column="1")
     elif others:
         people.known.note(f"Columns not used: {listing(others)}.")
     by_name = booklet.named and size == len(booklet.names)
-    people.free = [*booklet.names] if by_name else [f"{column}[{n + 1}]" for n in range(size)]
-    letters = (pl.first().str.slice(n, 1).alias(name) for n, name in enumerate(people.free))
-    people.sheet = replace(
-        sheet.with_columns(cells.to_frame().select(letters)), named=sheet.named or by_name
-    )
-    people.known.string, people.by_position = column, not by_name
+    free = booklet.names if by_name else tuple(f"{column}[{n + 1}]" for n in range(size))
+    letters = (pl.first().str.slice(n, 1).alias(name) for n, name in enumerate(free))
+    spread = sheet.with_columns(cells.to_frame().select(letters))
+    people.known.string = column
+    sheet = replace(spread, named=sheet.named or by_name)
+    return replace(people, sheet=sheet, free=free, by_position=not by_name)
+
+
+def _without_names(people: Examinees, booklet: Booklet) -> Examinees:
+    """Where columns go by position and are too many: names are longer than options."""
+    sheet, by_name = people.sheet, booklet.named and people.sheet.named and not people.by_position
+    if by_name or not 0 < booklet.size < len(people.free):
+        return people
+    lengths = {column: sheet.text(column).str.len_chars() for column in people.free}
+    return people.without_words([c for c, n in lengths.items() if (n > 2).sum() * 2 > n.count()])
 
 
 def _item_columns(people: Examinees, booklet: Booklet) -> dict[str, str]:
@@ -100,14 +109,6 @@ def _item_columns(people: Examinees, booklet: Booklet) -> dict[str, str]:
         find = Finder(booklet.names)
         columns = [c for c in people.sheet.columns if c in people.free or c in people.kept]
         return {column: booklet.names[find(column)] for column in columns if find(column) >= 0}
-    if booklet.size and len(people.free) > booklet.size:  # names are longer than options
-        sheet = people.sheet
-        texts = [
-            c
-            for c in people.free
-            if (sheet.text(c).str.len_chars() > 2).sum() * 2 > sheet.text(c).count()
-        ]
-        people.set_aside_words(texts)
     if booklet.names:
         gone = len(people.free) == len(booklet.names) - len(booklet.withdrawn)
         names = [name for name in booklet.names if not (gone and name in booklet.withdrawn)]
@@ -205,29 +206,33 @@ def _marked(
     )
 
 
-def _recoded(people: Examinees, marked: list[pl.Series], all_keyed: bool) -> None:
+def _recoded(people: Examinees, marked: list[pl.Series], all_keyed: bool) -> Examinees:
     """Marked cells have one missing code. Other items' cells keep the user's codes."""
     coding = people.coding
     kept = Coding((), ("blank",) * coding.blanks_omitted, coding.lowest) if all_keyed else coding
-    people.coding = replace(kept, missing=(*kept.missing, f"{_MISSING:g}"))
-    people.as_given, people.sheet = people.sheet, people.sheet.with_columns(marked)
+    coding = replace(kept, missing=(*kept.missing, f"{_MISSING:g}"))
+    return replace(
+        people, coding=coding, as_given=people.sheet, sheet=people.sheet.with_columns(marked)
+    )
 
 
-def _wide(people: Examinees, booklet: Booklet) -> None:
+def _wide(people: Examinees, booklet: Booklet) -> Examinees:
+    people = _without_names(people, booklet)
     items, sheet = _item_columns(people, booklet), people.sheet
     withdrawn = _withdrawn(booklet, [*items.values()], sheet.source)
     key, right = booklet.key, _right_answers(booklet, [*items.values()], withdrawn, sheet.source)
     gone = [column for column, item in items.items() if item in withdrawn]
-    people.free = [column for column in people.free if column not in gone]
+    people = replace(people, free=tuple(column for column in people.free if column not in gone))
     keyed = {column: right[item] for column, item in items.items() if item in right}
     if key and keyed and not _already_scored(people, key, right, [*map(sheet.series, keyed)]):
         _note(people, len(keyed))
         options = key.options(right)
         marked = [_marked(people, c, sheet.series(c), None, keyed[c], options) for c in keyed]
-        _recoded(people, marked, len(keyed) == len(items) - len(gone))
+        return _recoded(people, marked, len(keyed) == len(items) - len(gone))
+    return people
 
 
-def _long(people: Examinees, booklet: Booklet) -> None:
+def _long(people: Examinees, booklet: Booklet) -> Examinees:
     sheet, key, column = people.sheet, booklet.key, people.response_column
     assert people.item_column and column
     if not booklet.names:
@@ -235,7 +240,8 @@ def _long(people: Examinees, booklet: Booklet) -> None:
             f"{sheet.source} is a long table, so a key or withdrawn items need --items. Add it."
         )
     items = Finder(booklet.names).each(sheet.series(people.item_column))
-    people.withdrawn = np.append(np.isin(booklet.names, booklet.withdrawn), False)[items]
+    void = np.append(np.isin(booklet.names, booklet.withdrawn), False)[items]
+    people = replace(people, withdrawn=void)
     right = _right_answers(booklet, [*booklet.names], {*booklet.withdrawn}, sheet.source)
     cells, groups = sheet.series(column), dict[frozenset[str], list[int]]()
     for item, name in enumerate(booklet.names):
@@ -257,17 +263,15 @@ def _long(people: Examinees, booklet: Booklet) -> None:
             marked.scatter(
                 some, _marked(people, column, cells.gather(some), some, answer, key.options(right))
             )
-        _recoded(
-            people, [marked], sum(map(len, rows.values())) + people.withdrawn.sum() == len(cells)
-        )
+        return _recoded(people, [marked], sum(map(len, rows.values())) + void.sum() == len(cells))
+    return people
 
 
 def _note(people: Examinees, count: int) -> None:
     codes = people.coding.words
     marks = " and ".join(mark for mark in _NO_MARK if people.known.string and mark not in codes)
-    people.known.note(
-        f"Items scored by the key: {count:,}{f'; {marks} count as wrong' * bool(marks)}."
-    )
+    wrong = f"; {marks} count as wrong" if marks else ""
+    people.known.note(f"Items scored by the key: {count:,}{wrong}.")
 
 
 def prepare(people: Examinees, booklet: Booklet, raw_will_do: bool) -> Examinees:
@@ -281,7 +285,7 @@ def prepare(people: Examinees, booklet: Booklet, raw_will_do: bool) -> Examinees
     ):
         return people
     if column := _string_column(people, booklet):
-        _spread(people, column, booklet)
+        people = _spread(people, column, booklet)
     if booklet.key or booklet.withdrawn:
-        (_long if people.long else _wide)(people, booklet)
+        return (_long if people.long else _wide)(people, booklet)
     return people

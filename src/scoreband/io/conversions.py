@@ -10,10 +10,10 @@ from scoreband.io.layout import Expect
 from scoreband.io.sheet import RAW_HEADERS, ROW_NAMES, UNREADABLE, Sheet, listing, number_in
 from scoreband.io.sources import Source
 from scoreband.models.arrays import Floats, Ints
+from scoreband.models.raw_scores import MAX_RAW
 from scoreband.notes import note
 from scoreband.scales.conversion import Conversion
 
-MAX_RAW = 20_000
 # Headers of what manuals print beside a scale.
 _BESIDE = re.compile(
     r"(?<![a-z])(c?s\.?e\.?m?|sd|error|info\w*|n|count|freq\w*|percent|pct)(?![a-z])|%", re.I

@@ -1,7 +1,7 @@
 """A file of examinees: who they are, and the columns that travel with their scores."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -57,46 +57,72 @@ def is_long(sheet: Sheet) -> bool:
     return bool(sheet.find(*ITEM_HEADERS) and sheet.find(*RESPONSE_HEADERS))
 
 
+@dataclass(frozen=True, eq=False)
 class Examinees:
-    """One to a row; or, in a long table, one to each id, in order of first appearance."""
+    """One to a row; or, in a long table, one to each id, in order of first appearance.
 
-    def __init__(
-        self,
+    Each step of reading gives new examinees. What it finds out goes in `known` and `flagged`.
+    """
+
+    sheet: Sheet
+    roles: Roles
+    coding: Coding
+    known: Known
+    id_column: str | None
+    kept: tuple[str, ...]
+    free: tuple[str, ...]  # the columns that have no other role, and so may be items
+    item_column: str | None
+    response_column: str | None
+    starts: Ints | None = None  # of each examinee's records, in a long table
+    order: Ints | None = None  # its rows, examinee by examinee, if they are not already so
+    flagged: Flags | None = None  # those with a bad cell, unless that is an error
+    as_given: Sheet | None = None  # the sheet before a key scored it
+    by_position: bool = False  # whether the free columns' headers are not items' names
+    withdrawn: Flags | None = None  # a long table's records that do not count
+
+    @classmethod
+    def of(
+        cls,
         sheet: Sheet,
         roles: Roles,
         coding: Coding,
         flag: bool = False,
         known: Known | None = None,
-    ) -> None:
+    ) -> "Examinees":
         """With `flag`, a bad cell marks its examinee invalid and raises no error."""
-        self.sheet, self.roles, self.coding, self.known = sheet, roles, coding, known or Known()
-        self.id_column = sheet.need(roles.id, "--id-column") if roles.id else sheet.find("id")
-        if self.id_column is None and ROW_NAMES in sheet.columns:
-            self.id_column = ROW_NAMES
-        self.kept = list(dict.fromkeys(sheet.need(name, "--keep") for name in roles.keep))
-        taken = {self.id_column, ROW_NAMES, *self.kept, *self.known.words}
+        known = known or Known()
+        ids = sheet.need(roles.id, "--id-column") if roles.id else sheet.find("id")
+        if ids is None and ROW_NAMES in sheet.columns:
+            ids = ROW_NAMES
+        kept = tuple(dict.fromkeys(sheet.need(name, "--keep") for name in roles.keep))
+        taken = {ids, ROW_NAMES, *kept, *known.words, *sheet.labels}
         taken.update(sheet.need(name, "--ignore or --prior") for name in roles.other)
-        self.free = [column for column in sheet.columns if column not in taken]
+        free = tuple(column for column in sheet.columns if column not in taken)
+        item, response = sheet.find(*ITEM_HEADERS), sheet.find(*RESPONSE_HEADERS)
+        people = cls(sheet, roles, coding, known, ids, kept, free, item, response)
+        people = people._grouped() if people.long else people
+        return replace(people, flagged=np.zeros(people.count, np.bool_)) if flag else people
 
-        self.item_column, self.response_column = (
-            sheet.find(*names) for names in (ITEM_HEADERS, RESPONSE_HEADERS)
-        )
-        self.long = bool(self.item_column and self.response_column)
-        self.order: Ints | None = None  # the rows, examinee by examinee, if not already so
-        self.starts = self._group() if self.long else None
-        self.count = len(sheet) if self.starts is None else len(self.starts) - 1
-        self.as_given: Sheet | None = None  # the sheet before a key scored it
-        self.by_position = False  # whether the free columns' headers are not items' names
-        self.withdrawn: Flags | None = None  # a long table's records that do not count
-        self.flag, self.invalid = flag, np.zeros(self.count, np.bool_)
+    @property
+    def long(self) -> bool:
+        return bool(self.item_column and self.response_column)
 
-    def set_aside_words(self, candidates: Sequence[str]) -> None:
+    @property
+    def count(self) -> int:
+        return len(self.sheet) if self.starts is None else len(self.starts) - 1
+
+    @property
+    def invalid(self) -> Flags:
+        return np.zeros(self.count, np.bool_) if self.flagged is None else self.flagged
+
+    def without_words(self, candidates: Sequence[str]) -> "Examinees":
         """Stop counting as items those of these columns that hold only text, such as names."""
         aside = [column for column in candidates if self.sheet.is_words(column, self.coding.words)]
-        if aside and not self.sheet.offset:
-            self.free = [column for column in self.free if column not in aside]
-            self.known.words += aside
-            self.known.note(f"Text columns not used: {listing(aside)}.")
+        if not aside or self.sheet.offset:
+            return self
+        self.known.words += aside
+        self.known.note(f"Text columns not used: {listing(aside)}.")
+        return replace(self, free=tuple(column for column in self.free if column not in aside))
 
     def check_origin(self, ambiguous: bool, from_zero: bool, lack: str) -> None:
         """Ordered categories may count from 0 or from 1. If the whole file cannot tell, ask."""
@@ -131,8 +157,8 @@ class Examinees:
         sheet = self.sheet
         return sheet.text(self.id_column) if sheet.first_line else sheet.series(self.id_column)
 
-    def _group(self) -> Ints:
-        sheet = self.sheet
+    def _grouped(self) -> "Examinees":
+        sheet, order = self.sheet, None
         if self.id_column is None:
             raise InputError(
                 f"{sheet.source} has items and responses but no column 'id'. Name the column that "
@@ -148,7 +174,7 @@ class Examinees:
             )
         position = sheet.find("position")
         if not len(ids):
-            return np.zeros(1, np.int64)
+            return replace(self, starts=np.zeros(1, np.int64))
         changes = ids[1:] != ids[:-1]
         people = ids.filter(pl.Series([True]).append(changes)).unique(maintain_order=True)
         if len(people) == changes.sum() + 1:  # each examinee's records are together
@@ -157,27 +183,28 @@ class Examinees:
             numbers = ids.replace_strict(people, pl.int_range(len(people), eager=True)).to_numpy()
             starts = offsets_of(np.bincount(numbers))
             # A stable sort, several times faster than argsort's: the row is part of the key.
-            self.order = numbers << 32
-            self.order |= np.arange(len(ids))
-            self.order.sort()
-            self.order &= 2**32 - 1
+            order = numbers << 32
+            order |= np.arange(len(ids))
+            order.sort()
+            order &= 2**32 - 1
         if position and position in self.free:
-            self._sort_by(position, starts)
-        return starts
+            order = self._sorted_by(position, starts, order)
+        return replace(self, starts=starts, order=order)
 
-    def _sort_by(self, column: str, starts: Ints) -> None:
-        """Put each examinee's records in the order of administration that a column gives."""
+    def _sorted_by(self, column: str, starts: Ints, order: Ints | None) -> Ints | None:
+        """With each examinee's records in the order of administration that a column gives."""
         places = self.sheet.numbers(column)
-        for row in np.flatnonzero(~np.isfinite(places))[:1]:
+        if len(bad := np.flatnonzero(~np.isfinite(places))):
             raise self.sheet.fault(
-                row, column, "is not a position. Give a number, or add --ignore=position."
+                bad[0], column, "is not a position. Give a number, or add --ignore=position."
             )
-        places = places if self.order is None else places[self.order]
+        places = places if order is None else places[order]
         backwards = np.diff(places) < 0
         backwards[starts[1:-1] - 1] = False
-        if backwards.any():
-            order = np.lexsort((places, np.repeat(np.arange(len(starts) - 1), np.diff(starts))))
-            self.order = order if self.order is None else self.order[order]
+        if not backwards.any():
+            return order
+        within = np.lexsort((places, np.repeat(np.arange(len(starts) - 1), np.diff(starts))))
+        return within if order is None else order[within]
 
     @property
     def first_rows(self) -> Ints | None:
@@ -228,7 +255,8 @@ class Examinees:
 
     def reject(self, examinees: Ints | Flags, rows: Ints, column: str, problem: str) -> None:
         """Flag some examinees, or raise for the first of their rows. `problem` has no full stop."""
-        if len(rows) and not self.flag:
+        if self.flagged is not None:
+            self.flagged[examinees] = True
+        elif len(rows):
             hint = ", or use --on-error=flag to mark such examinees invalid and score the rest."
             raise self.fault(rows[0], column, problem + hint)
-        self.invalid[examinees] = True

@@ -97,9 +97,3 @@ def weights_of(people: Examinees, scores: Ints, top: int, column: str | None) ->
             "'count'. Give the frequencies that header, or delete the other columns."
         )
     return np.ones(len(scores))
-
-
-def frequencies(scores: Ints, weights: Floats, top: int) -> Floats:
-    """How many examinees have each raw score."""
-    present = scores != ABSENT
-    return np.bincount(scores[present], weights[present], top + 1).astype(np.float64)

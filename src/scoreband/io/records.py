@@ -63,8 +63,8 @@ def read_long(people: Examinees, bank: Bank, trim: bool) -> tuple[Bank, Response
             codes = np.where(np.isnan(cells) & present.repeat(np.diff(starts)), np.int8(0), codes)
         if people.withdrawn is not None:
             codes = np.where(void, np.int8(NOT_PRESENTED), codes)
-        if people.flag:  # a repeated item must not reach the kernels
-            flagged = people.invalid[examinees].repeat(np.diff(starts))
+        if people.flagged is not None:  # a repeated item must not reach the kernels
+            flagged = people.flagged[examinees].repeat(np.diff(starts))
             codes = np.where(flagged, np.int8(NOT_PRESENTED), codes)
         return Records(starts, items, np.require(codes, requirements=["C", "W"]))
 

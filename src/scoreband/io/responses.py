@@ -1,5 +1,7 @@
 """Item responses, wide or long, checked against the items and turned into categories."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from scoreband.errors import InputError
@@ -31,7 +33,7 @@ def read_wide(people: Examinees, top: Ints) -> Responses:
             where, item = np.nonzero(stray)
             where += rows.start
             column, problem = columns[item[0]], coding.stray(top[item[0]])
-            if not people.flag and people.sheet.is_words(column, coding.words):
+            if people.flagged is None and people.sheet.is_words(column, coding.words):
                 problem = f"is not a response, nor is anything in that column. {_NO_ITEM}"
             people.reject(where, where, column, problem)
         if coding.blanks_omitted:
@@ -42,19 +44,27 @@ def read_wide(people: Examinees, top: Ints) -> Responses:
     return Responses(people.count, len(columns), True, fetch)
 
 
+def _by_name(people: Examinees, bank: Bank) -> bool:
+    return bank.names is not None and people.sheet.named and not people.by_position
+
+
+def with_items(people: Examinees, bank: Bank) -> Examinees:
+    """With the columns that should be a wide table's items as the free ones."""
+    if people.long:
+        return people
+    if not _by_name(people, bank):
+        return people.without_words(people.free) if len(people.free) > len(bank) else people
+    # To keep an item's column in the result is not to take it out of the score.
+    items_too = {*people.free, *(c for c in people.kept if finder_of(bank)(c) >= 0)}
+    people = replace(people, free=tuple(c for c in people.sheet.columns if c in items_too))
+    return people.without_words([c for c in people.free if finder_of(bank)(c) < 0])
+
+
 def _match_columns(people: Examinees, bank: Bank) -> Ints:
     """The item that each free column holds."""
-    by_name = bank.names is not None and people.sheet.named and not people.by_position
-    if by_name:
-        # To keep an item's column in the result is not to take it out of the score.
-        items_too = {*people.free, *(c for c in people.kept if finder_of(bank)(c) >= 0)}
-        people.free = [column for column in people.sheet.columns if column in items_too]
-        people.set_aside_words([c for c in people.free if finder_of(bank)(c) < 0])
-    elif len(people.free) > len(bank):
-        people.set_aside_words(people.free)
     sheet, columns = people.sheet, people.free
     others = "name it with --id-column, --keep or --ignore"
-    if not by_name:
+    if not _by_name(people, bank):
         if len(columns) != len(bank):
             raise InputError(
                 f"{sheet.source} has {len(columns):,} columns of responses ({listing(columns, 3)}) "
@@ -87,5 +97,6 @@ def read_responses(people: Examinees, bank: Bank, trim: bool = False) -> tuple[B
     """
     if people.long:
         return read_long(people, bank, trim)
+    people = with_items(people, bank)
     bank = bank.take(_match_columns(people, bank))
     return bank, read_wide(people, bank.top)

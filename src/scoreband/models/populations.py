@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from scoreband.models.arrays import Floats, Ints
 
@@ -21,8 +22,9 @@ class Beta:
         return self.alpha, self.beta
 
     def __str__(self) -> str:
-        limits = f" on {self.low:.4g} to {self.high:.4g}" * ((self.low, self.high) != (0, 1))
-        return f"Beta({self.alpha:g}, {self.beta:g}){limits}"
+        shape = f"Beta({self.alpha:g}, {self.beta:g})"
+        whole = (self.low, self.high) == (0, 1)
+        return shape if whole else f"{shape} on {self.low:.4g} to {self.high:.4g}"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,18 @@ class Normal:
     def take(self, rows: slice | Ints) -> "Normal":
         """The prior of some of the examinees."""
         return Normal(*(v if len(v) == 1 else v[rows] for v in (self.mean, self.sd)))
+
+    def nodes(self, reach: float, count: int) -> Floats:
+        """Equally spaced thetas within `reach` SDs of the mean."""
+        return self.mean + self.sd * np.linspace(-reach, reach, count)
+
+    def log_density(self, thetas: Floats) -> Floats:
+        """Up to a constant."""
+        return np.square((thetas - self.mean) / self.sd) / -2
+
+    def weights(self, nodes: Floats) -> Floats:
+        """The trapezoid rule on equally spaced nodes. On smooth functions it converges fast."""
+        return np.asarray(special.softmax(self.log_density(nodes)))
 
     def __str__(self) -> str:
         mean, sd = (f"{v[0]:g}" if len(v) == 1 else "each examinee's" for v in (self.mean, self.sd))

@@ -13,6 +13,8 @@ from scipy import special
 
 from scoreband.models.arrays import Floats, Ints
 
+MAX_RAW = 20_000  # points on one test
+
 
 class Band(NamedTuple):
     """P(raw score | ability) for some abilities, over the scores that have any probability."""

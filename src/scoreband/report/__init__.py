@@ -1,1 +1,1 @@
-"""Figures, and the HTML pages that hold them."""
+"""Findings and methods in words, figures, and the pages that hold them."""

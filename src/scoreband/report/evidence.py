@@ -1,16 +1,21 @@
 """The figures of coverage, precision and classification studies."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
 from scoreband.report import style
+from scoreband.scales.reporting import THETA, Score
 
 
 def draw_coverage(conditional: pl.DataFrame, summary: pl.DataFrame) -> Figure:
     """A panel for each method and scale whose coverage is its own, with a curve for each level."""
-    own = conditional.filter(
-        (pl.col("scale") == "raw") | (pl.col("scale_interval") != "true-score")
-    )
+    same, mean = ["interval", "scale_interval", "level", "scale"], pl.col("mean")
+    repeats = mean.round(3).is_first_distinct().over("interval", "level").not_()
+    shown = summary.filter(~repeats.all().over("interval", "scale_interval", "scale"))
+    own = conditional.join(shown, on=same, how="semi", nulls_equal=True, maintain_order="left")
     panels = own.partition_by("interval", "scale_interval", "scale")
     labels = [(f"True {rows['scale'][0]} score", "Coverage") for rows in panels]
     figure, axes = style.panels(labels, 4 if len(panels) in (4, 7, 8) or len(panels) > 9 else 3)
@@ -22,11 +27,13 @@ def draw_coverage(conditional: pl.DataFrame, summary: pl.DataFrame) -> Figure:
         for index, curve in enumerate(rows.sort("true_score").partition_by("level")):
             look, level = style.line(index), curve["level"][0]
             look.update(
-                linestyle="" if sampled else "-", marker="." * sampled, markersize=2, linewidth=0.9
+                linestyle="" if sampled else "-",
+                marker="." if sampled else "",
+                markersize=2,
+                linewidth=0.9,
             )
             curve = curve.gather_every(1 + curve.height // (300 if sampled else 1001))
             axis.plot(curve["true_score"], curve["coverage"], label=f"Level {level:g}", **look)
-            same = ["interval", "scale_interval", "level", "scale"]
             worst = summary.join(curve[0], on=same, nulls_equal=True)
             axis.plot(*worst["min_at", "min"], "v", color="black", markersize=4, label="Minimum")
             axis.axhline(level, **style.GUIDE)
@@ -34,23 +41,20 @@ def draw_coverage(conditional: pl.DataFrame, summary: pl.DataFrame) -> Figure:
     return figure
 
 
-def draw_precision(summary: pl.DataFrame, cuts: pl.DataFrame | None) -> Figure:
+def draw_precision(
+    summary: pl.DataFrame, cuts: pl.DataFrame | None, columns: Mapping[Score, tuple[str, str]]
+) -> Figure:
     """Each score's SEM against its true score, with the cuts marked."""
-    names = [column[5:] for column in summary.columns if column.startswith("true_")]
-    pairs = {(f"true_{n}", f"{n}_sem"): (f"True {n} score", "Conditional SEM") for n in names}
-    if "theta" in summary:
+    pairs = {xy: (f"True {score.name} score", "Conditional SEM") for score, xy in columns.items()}
+    if THETA in columns:
+        pairs[columns[THETA]] = "Theta", "Conditional SEM"
         pairs["theta", "information"] = "Theta", "Test information"
     figure, axes = style.panels([*pairs.values()], 2 if len(pairs) == 4 else 3)
     for (x, y), axis in zip(pairs, axes, strict=True):
-        axis.plot(*summary.sort(x).gather_every(1 + summary.height // 1001)[x, y], **style.line(0))
+        order = np.argsort(summary[x].to_numpy())[:: 1 + summary.height // 1001]
+        axis.plot(summary[x].to_numpy()[order], summary[y].to_numpy()[order], **style.line(0))
         if cuts is not None:
-            axis.plot(
-                *cuts[x, y],
-                label="Cuts",
-                marker="s",
-                linestyle="",
-                color="black",
-            )
+            axis.plot(cuts[x].to_numpy(), cuts[y].to_numpy(), "s", label="Cuts", color="black")
         axis.set_ylim(bottom=0)
     if cuts is not None:
         style.legend(figure)
@@ -60,8 +64,8 @@ def draw_precision(summary: pl.DataFrame, cuts: pl.DataFrame | None) -> Figure:
 def draw_classification(conditional: pl.DataFrame, fit: pl.DataFrame | None) -> Figure:
     """Accuracy and consistency against ability, and how well the population fits."""
     x, label = ("theta", "Theta") if "theta" in conditional else ("true_raw", "True raw score")
-    labels = [(label, "Probability, all cuts"), *[("Raw score", "Examinees")] * (fit is not None)]
-    figure, axes = style.panels(labels, 2)
+    labels = [(label, "Probability, all cuts"), ("Raw score", "Examinees")]
+    figure, axes = style.panels(labels[:1] if fit is None else labels, 2)
     rows = conditional.filter(cut="all").sort(x)
     for index, name in enumerate(("accuracy", "consistency")):
         axes[0].plot(rows[x], rows[name], label=name.capitalize(), **style.line(index))

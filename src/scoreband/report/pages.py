@@ -25,9 +25,11 @@ class Table(NamedTuple):
 
     @classmethod
     def of(cls, frame: pl.DataFrame, most: int = MOST_ROWS) -> "Table":
-        frame = frame.select(c for c in frame if c.count() or not frame.height)
-        columns = [(column.name.replace("_", " "), column.dtype.is_numeric()) for column in frame]
-        rows = pl.DataFrame([*map(readable, frame.head(most))]).rows()
+        shown = [
+            column for column in frame if column.null_count() < frame.height or not frame.height
+        ]
+        columns = [(column.name.replace("_", " "), column.dtype.is_numeric()) for column in shown]
+        rows = [*zip(*(readable(column.slice(0, most)) for column in shown), strict=True)]
         return cls(columns, rows, frame.height - len(rows))
 
 
@@ -40,6 +42,10 @@ def _templates() -> jinja2.Environment:
 
 def render(template: str, **content: Any) -> Iterator[str]:
     return _templates().get_template(f"{template}.html").generate(**content)
+
+
+def encoded(template: str, **content: Any) -> Iterator[bytes]:
+    return (text.encode(errors="replace") for text in render(template, **content))
 
 
 def inline(figure: "Figure") -> Markup:

@@ -6,25 +6,27 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
+from scoreband.io.score_columns import Declaration
 from scoreband.models.arrays import Floats
 from scoreband.report import style
+from scoreband.scales.reporting import RAW
 
 
 def _finite(column: pl.Series) -> Floats:
-    values = column.cast(pl.Float64).to_numpy()
+    values = column.to_numpy().astype(np.float64)
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def draw_table(table: pl.DataFrame, names: Sequence[str], cuts: Sequence[float]) -> Figure:
-    """Each score and its band against the raw score. The cuts are on the last."""
-    table = table.gather_every(1 + table.height // 500)
-    figure, axes = style.panels([("Raw score", name) for name in names], 3)
-    for name, axis in zip(names, axes, strict=True):
-        low, high = (_finite(table[f"{name}_{end}"]) for end in ("low", "high"))
-        axis.fill_between(table["raw"], low, high, label="Band", **style.BAND)
-        axis.plot(table["raw"], _finite(table[name]), label="Score", **style.line(0))
-    for cut in cuts:
-        axes[-1].axhline(cut, label="Cut", **style.CUT)
+def draw_table(table: pl.DataFrame, declared: Declaration) -> Figure:
+    """Each score and its band against the raw score."""
+    some, raw = slice(None, None, 1 + table.height // 500), table[RAW.name].to_numpy()
+    figure, axes = style.panels([("Raw score", score.name) for score in declared.scores], 3)
+    for (score, columns), axis in zip(declared.scores.items(), axes, strict=True):
+        value, low, high = (_finite(table[name])[some] for name in columns[:3] if name)
+        axis.fill_between(raw[some], low, high, label="Band", **style.BAND)
+        axis.plot(raw[some], value, label="Score", **style.line(0))
+        for cut in declared.rules.cuts if score == declared.cut_score else ():
+            axis.axhline(cut, label="Cut", **style.CUT)
     style.legend(figure)
     return figure
 
@@ -32,8 +34,8 @@ def draw_table(table: pl.DataFrame, names: Sequence[str], cuts: Sequence[float])
 def draw_scores(bins: pl.DataFrame, name: str, cuts: Sequence[float]) -> Figure:
     """From the columns value, count, and the mean low and high ends of the bands there."""
     banded = bins["low"].is_not_null().any()
-    labels = [(name, "Examinees"), *[(name, "Band, less the score")] * banded]
-    figure, axes = style.panels(labels, 2)
+    labels = [(name, "Examinees"), (name, "Band, less the score")]
+    figure, axes = style.panels(labels if banded else labels[:1], 2)
     value, count = bins["value", "count"].to_numpy().T
     if 1 < len(value) <= 61 and np.ptp(value) < 150 * np.diff(value).min():
         axes[0].bar(

@@ -31,7 +31,8 @@ def line(index: int, marked: bool = False) -> dict[str, Any]:
 
 def plain(text: object) -> str:
     """Users' text, which Matplotlib must not read as mathematics or as a hidden label."""
-    return "\N{ZERO WIDTH SPACE}" * str(text).startswith("_") + str(text).replace("$", r"\$")
+    safe = str(text).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{safe}" if safe.startswith("_") else safe
 
 
 def panels(labels: Sequence[tuple[str, str]], columns: int) -> tuple[Figure, list[Axes]]:

@@ -1,13 +1,26 @@
 """A programme's rules for the number that it reports."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from scoreband.errors import InputError
 from scoreband.models.arrays import Floats, Ints
+from scoreband.models.status import Status
 
 _NOISE_DIGITS = 9  # differences this small are binary arithmetic, not measurement
+
+
+class Score(NamedTuple):
+    """One of an examinee's scores. Only its kind has meaning: a table's scale may have any name."""
+
+    name: str
+    kind: Literal["raw", "theta", "linear", "table", "sum", "obtained", "kelley"]
+
+
+RAW, THETA, LINEAR = Score("raw", "raw"), Score("theta", "theta"), Score("scale", "linear")
 
 
 class Banded(NamedTuple):
@@ -23,6 +36,11 @@ class Banded(NamedTuple):
         """For ends that a decreasing scale may have swapped."""
         return cls(value, np.minimum(one_end, other_end), np.maximum(one_end, other_end), sem)
 
+    def reaching(self, scores: Floats) -> "Banded":
+        """With ends that reach out to these scores, where both exist."""
+        low = np.where(scores < self.low, scores, self.low)
+        return self._replace(low=low, high=np.where(scores > self.high, scores, self.high))
+
 
 @dataclass(frozen=True)
 class Linear:
@@ -32,9 +50,25 @@ class Linear:
     def __call__(self, scores: Floats) -> Floats:
         return self.slope * scores + self.intercept
 
+    def inverse(self, scores: Floats) -> Floats:
+        return (scores - self.intercept) / self.slope
+
     def convert(self, band: Banded) -> Banded:
         value, low, high, sem = band
         return Banded.between(self(value), self(low), self(high), abs(self.slope) * sem)
+
+
+class Issued(NamedTuple):
+    """Scores as they are printed."""
+
+    bands: dict[Score, Banded]
+    status: Ints
+    placed: Banded | None  # what decides levels: the score that the cuts are on
+
+
+def reported(scores: Collection[Score]) -> list[Score]:
+    """Those that rounding and limits act on: all but raw and theta, or else the last of those."""
+    return [score for score in scores if score not in (RAW, THETA)] or [*scores][-1:]
 
 
 def _snap(values: Floats) -> Floats:
@@ -50,6 +84,7 @@ class Rules:
     limits: tuple[float, float] | None = None
     cuts: tuple[float, ...] = ()
     ties_up: bool = True
+    cuts_on: str | None = None  # raw, theta or scale; by default the reported score
 
     def report(self, band: Banded) -> Banded:
         """Round halves away from zero and bands outward; hold all three within the limits."""
@@ -66,3 +101,43 @@ class Rules:
     def levels(self, scores: Floats) -> Ints:
         """How many cuts each score has passed."""
         return np.searchsorted(self.cuts, _snap(scores), side="right" if self.ties_up else "left")
+
+    def thresholds(self) -> Floats:
+        """For each cut, the unrounded score at which the level changes."""
+        cuts = np.array(self.cuts)
+        if self.digits is None:
+            return cuts
+        unit = 10.0**-self.digits
+        steps = _snap(cuts / unit)
+        return (np.ceil(steps) - 0.5 if self.ties_up else np.floor(steps) + 0.5) * unit
+
+    def cut_score(self, scores: Collection[Score]) -> Score:
+        """The one that the cuts are on."""
+        if self.cuts_on in (None, "scale"):
+            return reported(scores)[0]
+        return RAW if self.cuts_on == "raw" else THETA
+
+    def issue(self, bands: Mapping[Score, Banded], status: Ints) -> Issued:
+        printed = dict(bands) | {score: self.report(bands[score]) for score in reported(bands)}
+        status = status.copy()
+        for score in {RAW, *reported(bands)}.intersection(bands):
+            for band in (bands[score], printed[score]) if self.limits else (bands[score],):
+                status[(band.low == band.high) & (status == Status.OK)] = Status.ZERO_WIDTH
+        return Issued(printed, status, printed[self.cut_score(bands)] if self.cuts else None)
+
+    def check(self, scores: Collection[Score]) -> None:
+        """Refuse rules that do not say which of these scores they are for, or suit none."""
+        own = reported(scores)
+        on_scale = self.cuts and self.cuts_on in (None, "scale")
+        if len(own) > 1 and (self.limits or on_scale):
+            raise InputError(
+                f"{'--limits' if self.limits else '--cuts'} needs one scale, and there are "
+                f"{', '.join(score.name for score in own)}. Choose it with --scale-columns."
+            )
+        if own == [RAW] and (self.limits or (self.digits or 0) < 0):
+            option = "--limits" if self.limits else "--round below 0"
+            raise InputError(f"{option} would change the raw score itself. Add --linear=1:0.")
+        if self.cuts_on == "theta" and THETA not in scores:
+            raise InputError("--cuts-on=theta needs a theta, and there is none. Leave it out.")
+        if self.cuts_on == "scale" and own[0].kind not in ("linear", "table"):
+            raise InputError("--cuts-on=scale needs a scale. Add --scale or --linear.")

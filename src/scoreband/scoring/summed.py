@@ -32,7 +32,7 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
 
 
 def _posterior(form: FixedForm, method: Method, grid: Grid | None = None) -> Floats:
-    tail = 0.0 if grid else method.tail
+    tail = method.tail if method.interval == "credible" and not grid else 0.0
 
     def attempt(rule: Spread | Grid, scores: Ints) -> tuple[Floats, Flags]:
         each = Terms.of(scores[:, None].astype(np.int32))
@@ -46,7 +46,7 @@ def _posterior(form: FixedForm, method: Method, grid: Grid | None = None) -> Flo
 
 def _eap(form: FixedForm, method: Method, out: Estimates) -> str | None:
     out.theta[:], out.se[:], out.low[:], out.high[:] = _posterior(form, method, method.grid)
-    return None if method.grid else "credible"
+    return "credible" if method.interval == "credible" and not method.grid else None
 
 
 def _tcc(bank: Bank, thetas: Floats) -> Floats:
@@ -128,4 +128,5 @@ _ESTIMATORS: dict[str, Callable[[FixedForm, Method, Estimates], str | None]] = {
 _INTERVALS: dict[str, Callable[[FixedForm, Method], Iterable[Floats]]] = {
     "credible": lambda form, method: _posterior(form, method)[2:],
     "exact": _exact,
+    "none": lambda form, method: np.full((2, form.top + 1), np.nan),
 }

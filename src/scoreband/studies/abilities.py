@@ -1,7 +1,7 @@
 """A population's abilities, as a rule for integrating over them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from scipy import special
 
 from scoreband.models.arrays import Floats
 from scoreband.models.bank import Bank
-from scoreband.models.populations import Beta
+from scoreband.models.populations import Beta, Normal
 from scoreband.models.raw_scores import RawScoreModel
 from scoreband.scoring.roots import solve_among
 
@@ -46,7 +46,7 @@ class Abilities(ABC):
     @abstractmethod
     def quantile(self, shares: Floats) -> Floats: ...
 
-    def pieces(self, breaks: Iterable[Floats] = ()) -> Pieces:
+    def pieces(self, breaks: Sequence[Floats] = ()) -> Pieces:
         """A rule for functions that jump at the breaks. Each piece has exactly its own share."""
         low, high = self.marks[[0, -1]]
         edges = np.concatenate([self.marks, *breaks])
@@ -58,7 +58,7 @@ class Abilities(ABC):
         shares = np.diff(np.concatenate([[0], self.below(edges[1:-1]), [1]]))
         return Pieces(edges, points, within * shares[:, None])
 
-    def rule(self, breaks: Iterable[Floats] = ()) -> tuple[Floats, Floats]:
+    def rule(self, breaks: Sequence[Floats] = ()) -> tuple[Floats, Floats]:
         """Abilities and their weights."""
         _, points, weights = self.pieces(breaks)
         return points.ravel(), weights.ravel()
@@ -103,36 +103,35 @@ class TrueScores(Abilities):
 class Thetas(Abilities):
     """A normal population, which takes a fixed form."""
 
-    mean: float
-    sd: float
+    normal: Normal
     bank: Bank
     grid: tuple[float, float, int] | None = None  # another program's nodes, to match its results
 
     @property
     def span(self) -> tuple[float, float]:
-        return self.mean - 3 * self.sd, self.mean + 3 * self.sd
+        low, high = self.normal.nodes(3, 2)
+        return low, high
 
     @cached_property
     def marks(self) -> Floats:
-        coarse = self.mean + self.sd * np.linspace(-9, 9, 37)
-        sharpness = max(self.bank.test_information(coarse).max() ** 0.5, self.bank.steepness)
-        count = int(min(18 * max(self.sd * sharpness, 2), 4000)) + 1
-        return self.mean + self.sd * np.linspace(-9, 9, count)
+        information = self.bank.test_information(self.normal.nodes(9, 37))
+        sharpness = max(information.max() ** 0.5, self.bank.steepness)
+        return self.normal.nodes(9, int(min(18 * max(self.normal.sd[0] * sharpness, 2), 4000)) + 1)
 
     def below(self, abilities: Floats) -> Floats:
-        return np.asarray(special.ndtr((abilities - self.mean) / self.sd))
+        return np.asarray(special.ndtr((abilities - self.normal.mean) / self.normal.sd))
 
     def log_density(self, abilities: Floats) -> Floats:
-        return np.square((abilities - self.mean) / self.sd) / -2
+        return self.normal.log_density(abilities)
 
     def quantile(self, shares: Floats) -> Floats:
-        return np.asarray(self.mean + self.sd * special.ndtri(shares))
+        return np.asarray(self.normal.mean + self.normal.sd * special.ndtri(shares))
 
-    def rule(self, breaks: Iterable[Floats] = ()) -> tuple[Floats, Floats]:
-        if self.grid is None:
+    def rule(self, breaks: Sequence[Floats] = ()) -> tuple[Floats, Floats]:
+        if breaks and not self.grid:
             return super().rule(breaks)
-        points = np.linspace(*self.grid)
-        return points, special.softmax(self.log_density(points))
+        nodes = np.linspace(*self.grid) if self.grid else self.normal.nodes(9, 3 * len(self.marks))
+        return nodes, self.normal.weights(nodes)
 
 
 def raw_score_shares(model: RawScoreModel, abilities: Abilities) -> Floats:

@@ -34,9 +34,8 @@ class Levels(NamedTuple):
 
     @classmethod
     def over(cls, population: Normal) -> "Levels":
-        z = np.arange(-112, 113) / 16
-        weights, sd = np.exp(-z * z / 2), float(population.sd[0])
-        return cls(population.mean + sd * z, weights / weights.sum(), sd / 16)
+        thetas = population.nodes(7, 225)
+        return cls(thetas, population.weights(thetas), float(population.sd[0]) / 16)
 
     @property
     def shown(self) -> slice:
@@ -62,7 +61,7 @@ class Totals(NamedTuple):
         for method, (y, squared, slope, covered, extreme) in zip(
             plan.methods, self.scores, strict=True
         ):
-            coverage = covered.clip(0, 1) + (np.nan if method.interval == "none" else 0)
+            coverage = np.where(method.interval == "none", np.nan, covered.clip(0, 1))
             yield Moments(
                 theta, theta**2, y, squared, theta * y, slope, coverage, extreme, self.lengths
             )
@@ -81,7 +80,7 @@ def _widths(engine: Engine) -> Floats:
     """For each length, a bound on the paths that can follow from one path so long."""
     design, widths = engine.design, np.ones(engine.design.longest + 1)
     for index, area in enumerate(design.areas):
-        positions = np.flatnonzero(engine.blueprint == index)[: len(area.items)]
+        positions = np.flatnonzero(engine.area_order == index)[: len(area.items)]
         widths[positions] = engine.bank.top[area.items].max() + 1
     return np.asarray(np.exp2(np.log2(widths)[::-1].cumsum()[::-1].clip(0, 1000)).round())
 
@@ -156,7 +155,7 @@ def _sum(plan: Plan, levels: Levels, ends: Paths, reasons: Ints, totals: Totals)
         totals.lengths[:] += ends.length * probability.sum(axis=1)
         for index, method in enumerate(plan.methods):
             some, sums = scores[index].take(rows), totals.scores[index]
-            y = (some.theta[:, None] - on_scale(method) * thetas).T
+            y = some.theta - (thetas[:, None] if on_scale(method) else np.zeros((len(thetas), 1)))
             sums[0] += expect(probability, y)
             sums[1] += expect(probability, y * y)
             sums[2] += expect(slope, some.theta)

@@ -8,7 +8,7 @@ from scipy import special
 
 from scoreband.errors import InputError
 from scoreband.models.arrays import Floats
-from scoreband.models.populations import Beta
+from scoreband.models.populations import Beta, Normal
 from scoreband.models.raw_scores import RawScoreModel
 
 
@@ -161,7 +161,7 @@ def nearest(moments: Floats) -> Beta:
     return min(possible, key=lambda b: abs(_kurtosis(b) - kurtosis), default=two_parameter(moments))
 
 
-def normal_thetas(model: RawScoreModel, scores: Frequencies, around: Floats) -> tuple[float, float]:
+def normal_thetas(model: RawScoreModel, scores: Frequencies, around: Floats) -> Normal:
     """The mean and SD of theta that make the raw scores most likely, on equally spaced nodes."""
     from scipy.optimize import minimize
 
@@ -171,7 +171,7 @@ def normal_thetas(model: RawScoreModel, scores: Frequencies, around: Floats) -> 
 
     def loss(guess: Floats) -> tuple[float, Floats]:
         z = (around - guess[0]) / guess[1]
-        weights = special.softmax(-z * z / 2)
+        weights = Normal.of(*guess).weights(around)
         expected = (weights @ chances).clip(1e-300)
         moved = weights * (chances @ (scores.shares / expected) - 1)
         return -scores.shares @ np.log(expected), -np.array([moved @ z, moved @ z**2]) / guess[1]
@@ -187,7 +187,7 @@ def normal_thetas(model: RawScoreModel, scores: Frequencies, around: Floats) -> 
             "alone would make them, or lie at the test's ends. Check the items, or state the "
             "--population."
         )
-    return float(best[0]), float(best[1])
+    return Normal.of(*best)
 
 
 def misfit(counts: Floats, expected: Floats, parameters: int) -> tuple[float, int, float]:

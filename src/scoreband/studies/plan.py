@@ -9,6 +9,7 @@ from scoreband.adaptive.engine import Engine
 from scoreband.adaptive.paths import Paths
 from scoreband.models.arrays import Flags
 from scoreband.models.status import Status
+from scoreband.scoring.estimators import ESTIMATORS
 from scoreband.scoring.method import Estimates, Method
 
 NUMBER_CORRECT = "number-correct"
@@ -31,7 +32,7 @@ class Plan(NamedTuple):
 
 def on_scale(method: Method) -> bool:
     """Whether the score estimates theta."""
-    return method.estimator not in (NUMBER_CORRECT, "weighted")
+    return ESTIMATORS[method.estimator].on_theta
 
 
 def held(estimates: Estimates) -> Flags:

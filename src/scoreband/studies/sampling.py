@@ -48,7 +48,7 @@ def summarise(
     deviation, s_variance = y - each(y_mean), variance(s_mean, mean(s * s)) * drawn
     s = s - each(s_mean)
     regression = ratio(mean(deviation * s), s_variance)
-    coverage = mean(covered) + (np.nan if method.interval == "none" else 0)
+    coverage = np.where(method.interval == "none", np.nan, mean(covered))
     moments = Moments(
         mean(theta),
         mean(theta * theta),

@@ -122,3 +122,17 @@ def retrace(
     jobs = [(simulees.take(rows), rotation, lengths[rows]) for rows in chunks]
     parts = workers.map(partial(_follow, engine), jobs)
     return Trace._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def pool_use(rates: Floats, count: int | None) -> dict[str, float]:
+    """From items' exposure rates among `count` examinees, or among infinitely many."""
+    # Of the others who see an item, an examinee is not one.
+    others = rates if count is None else (rates * count - 1) / (count - 1 or np.nan)
+    return {
+        "items": len(rates),
+        "items_used": int(np.count_nonzero(rates)),
+        "pool_use": np.count_nonzero(rates) / len(rates),
+        "max_exposure": rates.max(),
+        "overlap": float(rates @ others / rates.sum()),
+        "mean_length": rates.sum(),
+    }

@@ -1,1 +1,0 @@
-"""The public verbs: check the options, read the input, call the core, build the frame."""

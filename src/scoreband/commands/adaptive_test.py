@@ -1,0 +1,108 @@
+"""`AdaptiveTest`."""
+
+import secrets
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal
+
+from scoreband.options.signatures import command, resolve
+from scoreband.options.types import (
+    Codes,
+    Estimator,
+    FilePath,
+    Format,
+    Interval,
+    Model,
+    Number,
+    Numbers,
+    Selection,
+    Table,
+)
+
+if TYPE_CHECKING:
+    from scoreband.results.attempt import Attempt
+
+
+class AdaptiveTest:
+    """A design for live tests. Any number of threads can start attempts from one."""
+
+    @command(inherits="simulate")
+    def __init__(
+        self,
+        items: Table = None,
+        *,
+        items_format: Format | None = None,
+        withdrawn: Codes = None,
+        scaling: Number = None,
+        model: Model | None = None,
+        lowest_category: int | None = None,
+        length: int | None = None,
+        min_length: int | None = None,
+        max_length: int | None = None,
+        stop_se: float | None = None,
+        stop_cut: Numbers = None,
+        select: Selection | None = None,
+        interim: Estimator | None = None,
+        strata: int | None = None,
+        randomesque: int | None = None,
+        max_exposure: Number = None,
+        content: str | Mapping[str, float] | None = None,
+        content_column: str | None = None,
+        estimator: Estimator | None = None,
+        interval: Interval | None = None,
+        level: Number = None,
+        prior: Codes = None,
+        extend_ends: bool | None = None,
+        se: Literal["expected", "observed"] | None = None,
+        bounds: Numbers = None,
+        adjust: float | None = None,
+        population: Table = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        items_sheet: str | None = None,
+        settings: FilePath = None,
+    ) -> None:
+        """Check the design and build its tables. The options are those of `simulate`.
+
+        Parameters
+        ----------
+        length
+            Give every examinee this many items.
+        interval
+            credible (default for eap, map and owen), likelihood (default for ml and wle), wald or none.
+        prior
+            normal:MEAN:SD. Default: the bank's, or normal:0:1. The test starts at its mean.
+        estimator
+            The final score: eap, map, ml, wle or owen. Default: the interim estimator.
+        population
+            The examinees among whom the exposure limit holds: normal:MEAN:SD, or a file of thetas.
+            Default: the prior.
+
+        References
+        ----------
+        McBride, J. R. (1975). Scoring Adaptive Tests. University of Minnesota.
+
+        Examples
+        --------
+        >>> attempt = scoreband.AdaptiveTest({"item": ["x", "y", "z"], "b": [-1, 0, 1]}, length=2).start()
+        >>> attempt.next_item
+        'y'
+        >>> attempt.answer(1)
+        >>> attempt.next_item
+        'z'
+        """
+        options = resolve("AdaptiveTest", locals())
+        from scoreband.results.attempt import Live
+
+        self._live = Live.of(options)
+
+    def start(self, seed: int | str | None = None) -> "Attempt":
+        """A new attempt. The seed decides its random choices; an examinee's id will do."""
+        return self.resume([], seed)
+
+    def resume(self, records: Table, seed: int | str | None = None) -> "Attempt":
+        """The attempt that has given these items and had these responses.
+
+        `records` is a table with the columns item and response, or a list of such pairs. With
+        its original seed, the attempt goes on exactly as it would have.
+        """
+        return self._live.attempt(records, secrets.randbits(63) if seed is None else seed)

@@ -1,0 +1,55 @@
+"""`change`."""
+
+from scoreband.commands.running import running
+from scoreband.options.signatures import command
+from scoreband.options.types import FilePath, Frame, Number, Table
+
+
+@command("autumn.csv spring.csv --level 90")
+def change(
+    before: Table,
+    after: Table,
+    *,
+    column: str | None = None,
+    level: Number = None,
+    id_column: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    out: FilePath = None,
+    report: FilePath = None,
+    settings: FilePath = None,
+) -> Frame:
+    """Each examinee's change between two occasions, and whether it is reliable.
+
+    Every reported score that both tables have is compared. Tables that are visibly on different
+    scales are refused.
+
+    Parameters
+    ----------
+    before
+        A result of `score` or `intervals`, or any table with id, score and se.
+    after
+        The same, for the later occasion.
+    id_column
+        Column on which the tables are joined. Default: id.
+
+    Returns
+    -------
+    DataFrame
+        id; then for each score, before, after, difference, its se and limits, z, reliable and
+        status. It is a pandas frame if `before` is one, and otherwise polars.
+
+    References
+    ----------
+    z is the reliable change index of Jacobson and Truax (1991), with each occasion's own error.
+
+    Examples
+    --------
+    >>> before, after = {"id": ["a"], "score": [90], "se": [3]}, {"id": ["a"], "score": [100], "se": [4]}
+    >>> scoreband.change(before, after)["difference", "z", "reliable"].row(0)
+    (10.0, 2.0, True)
+    """
+    with running("change", locals()) as options:
+        from scoreband.results.change import deliver_change
+
+        return deliver_change(options)

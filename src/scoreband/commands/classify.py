@@ -1,0 +1,124 @@
+"""`classify`."""
+
+from typing import TYPE_CHECKING, Literal
+
+from scoreband.commands.running import running
+from scoreband.options import needs
+from scoreband.options.signatures import command
+from scoreband.options.types import (
+    Codes,
+    CutsOn,
+    FilePath,
+    Format,
+    Model,
+    Names,
+    Norms,
+    Number,
+    Numbers,
+    OnError,
+    RawEstimator,
+    RawInterval,
+    ScaleInterval,
+    Table,
+    Ties,
+)
+
+if TYPE_CHECKING:
+    from scoreband.results.classify import Classification
+
+
+@command("--length 40 --population scores.csv --cuts 18,25,32", inherits="table", grid=needs.ITEMS)
+def classify(
+    responses: Table = None,
+    *,
+    length: int | None = None,
+    items: Table = None,
+    items_format: Format | None = None,
+    withdrawn: Codes = None,
+    scaling: Number = None,
+    model: Model | None = None,
+    lowest_category: int | None = None,
+    scale: Table = None,
+    scale_columns: Names = None,
+    norms: Norms = None,
+    population: Table = None,
+    estimator: RawEstimator | None = None,
+    interval: RawInterval | None = None,
+    scale_interval: ScaleInterval | None = None,
+    level: Number = None,
+    prior: Codes = None,
+    extend_ends: bool | None = None,
+    bounds: Numbers = None,
+    adjust: float | None = None,
+    grid: Numbers = None,
+    linear: Numbers = None,
+    round: int | None = None,
+    limits: Numbers = None,
+    cuts: Numbers = None,
+    cuts_on: CutsOn = None,
+    ties: Ties = None,
+    thetas: Numbers = None,
+    method: Literal["lee", "rudner", "hanson-brennan", "livingston-lewis"] | None = None,
+    reliability: float | None = None,
+    population_model: Literal["beta2", "beta4"] | None = None,
+    raw_column: str | None = None,
+    count_column: str | None = None,
+    id_column: str | None = None,
+    string_column: str | None = None,
+    key: Table = None,
+    choices: Codes = None,
+    keep: Names = None,
+    ignore: Names = None,
+    missing: Codes = None,
+    omitted: Codes = None,
+    on_error: OnError = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    items_sheet: str | None = None,
+    scale_sheet: str | None = None,
+    show: Literal["summary", "conditional", "levels", "population", "fit", "scores"] | None = None,
+    tables: FilePath = None,
+    plot: FilePath = None,
+    out: FilePath = None,
+    report: FilePath = None,
+    settings: FilePath = None,
+) -> "Classification":
+    """How accurate and how consistent the performance levels are, at each cut and in all.
+
+    The levels are those that `table` prints with the same options.
+
+    Parameters
+    ----------
+    cuts_on
+        What the cuts are on: scale, theta or raw. Default: the scale. With items and no scale, it
+        must be stated.
+    reliability
+        Of the raw scores: livingston-lewis needs it, and hanson-brennan uses it for Lord's k.
+        Default: alpha, if there are item responses.
+    grid
+        Another program's equally spaced thetas: EAP's quadrature if the score is an EAP, and
+        otherwise the nodes on which to take the population. Default: exact.
+
+    Returns
+    -------
+    Classification
+        Its summary has each cut's accuracy, consistency, kappa and error rates, the raw score that
+        reaches it, and the share of the population who do.
+
+    References
+    ----------
+    The methods are those of Lee (2010), Rudner (2001), Hanson and Brennan (1990), and Livingston
+    and Lewis (1995).
+
+    Examples
+    --------
+    >>> study = scoreband.classify(items={"b": [0] * 20}, linear="50:500", round=0, cuts=580)
+    >>> study.summary["raw_cut", "rate", "consistency"].row(0)
+    (18, 0.0511..., 0.9415...)
+    """
+    with running("classify", locals()) as options:
+        from scoreband.inputs.population import evidence_of
+        from scoreband.results.classify import classification_of
+        from scoreband.results.writing import deliver_study
+
+        return deliver_study(classification_of(evidence_of(options, "beta4"), options), options)

@@ -1,0 +1,95 @@
+"""`items`, `read_items` and `write_items`."""
+
+from typing import TYPE_CHECKING
+
+from scoreband.commands.running import running
+from scoreband.options.signatures import command, resolve
+from scoreband.options.types import Codes, FilePath, Format, Model, Number, Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from scoreband.models.bank import Bank
+
+
+@command("--items calibration-prm.txt --out bank.csv")
+def items(
+    items: Table = None,
+    *,
+    items_format: Format | None = None,
+    withdrawn: Codes = None,
+    scaling: Number = None,
+    model: Model | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    items_sheet: str | None = None,
+    out: FilePath = None,
+    report: FilePath = None,
+    settings: FilePath = None,
+) -> "pl.DataFrame":
+    """An item bank in Scoreband's own layout: to check how a file is read, or to save it.
+
+    Parameters
+    ----------
+    out
+        Write the bank to a .csv, .tsv, .xlsx or .parquet file, from which it reads back the same.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each item: its name, model, parameters, scaling and attributes.
+
+    Examples
+    --------
+    >>> scoreband.items({"a1": [2.0], "d": [1.0], "g": [0], "u": [1]})["model", "a", "b"].row(0)
+    ('2pl', 2.0, -0.5)
+    """
+    with running("items", locals()) as options:
+        from scoreband.inputs.bank import bank_of
+        from scoreband.io.bank_table import bank_table
+        from scoreband.notes import note
+        from scoreband.results.writing import deliver_table
+
+        frame = bank_table(bank := bank_of(options))
+        note(f"Items: {bank.description}.")
+        return deliver_table(frame, options, lambda tell: tell.of_bank(frame, bank))
+
+
+@command()
+def read_items(
+    source: Table,
+    *,
+    items_format: Format | None = None,
+    withdrawn: Codes = None,
+    scaling: Number = None,
+    model: Model | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    items_sheet: str | None = None,
+) -> "Bank":
+    """Read and check an item bank once, to pass as `items=` to any number of calls.
+
+    Parameters
+    ----------
+    source
+        The items' parameters, in any layout that `items` reads.
+
+    Returns
+    -------
+    Bank
+        It keeps the tables that scoring builds from it, so later calls are faster.
+
+    Examples
+    --------
+    >>> scoreband.read_items({"a": [1.2, 0.8], "b": [0, 1]}, scaling=1.7)
+    <Bank of 2 items (2pl), logistic with D = 1.7>
+    """
+    options = resolve("items", locals() | {"items": source})
+    from scoreband.inputs.bank import bank_of
+
+    return bank_of(options)
+
+
+def write_items(bank: "Bank", path: FilePath) -> None:
+    """Save a bank in Scoreband's own layout, from which `read_items` gives the same bank."""
+    items(bank, out=path)

@@ -1,0 +1,107 @@
+"""`score`."""
+
+from typing import Literal
+
+from scoreband.commands.running import running
+from scoreband.options.signatures import command
+from scoreband.options.types import (
+    Codes,
+    Estimator,
+    FilePath,
+    Format,
+    Frame,
+    Interval,
+    Model,
+    Names,
+    Number,
+    Numbers,
+    OnError,
+    Table,
+    Ties,
+)
+
+
+@command("responses.csv --items bank.csv --scaling 1.7 --linear 10:50")
+def score(
+    data: Table,
+    items: Table = None,
+    *,
+    items_format: Format | None = None,
+    withdrawn: Codes = None,
+    scaling: Number = None,
+    model: Model | None = None,
+    lowest_category: int | None = None,
+    estimator: Literal[Estimator, "weighted"] | None = None,
+    interval: Interval | None = None,
+    level: Number = None,
+    prior: Codes = None,
+    extend_ends: bool | None = None,
+    se: Literal["expected", "observed"] | None = None,
+    bounds: Numbers = None,
+    adjust: float | None = None,
+    grid: Numbers = None,
+    fit: bool | None = None,
+    subscores: str | None = None,
+    linear: Numbers = None,
+    round: int | None = None,
+    limits: Numbers = None,
+    cuts: Numbers = None,
+    cuts_on: Literal["scale", "theta"] | None = None,
+    ties: Ties = None,
+    id_column: str | None = None,
+    string_column: str | None = None,
+    key: Table = None,
+    choices: Codes = None,
+    keep: Names = None,
+    ignore: Names = None,
+    missing: Codes = None,
+    omitted: Codes = None,
+    on_error: OnError = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    items_sheet: str | None = None,
+    threads: int | None = None,
+    individual: FilePath = None,
+    out: FilePath = None,
+    report: FilePath = None,
+    settings: FilePath = None,
+) -> Frame:
+    """Each examinee's theta, SE and interval, from their pattern of responses.
+
+    Parameters
+    ----------
+    data
+        Wide (a column for each item) or long (id, item, response, in order of administration). A
+        blank is an item that was not presented.
+    estimator
+        eap (default), map, ml, wle (Warm's), owen (sequential Bayes), or weighted (the
+        slope-weighted sum).
+    interval
+        credible (default for eap, map and owen), likelihood (default for ml and wle), wald or none.
+    prior
+        normal:MEAN:SD. Default: the bank's, or normal:0:1. MEAN and SD may be columns of the data.
+    cuts_on
+        What the cuts are on: scale (default, if there is one) or theta.
+
+    Returns
+    -------
+    DataFrame
+        A row for each examinee, in input order: id, n_items, raw, theta, se, theta_low, theta_high
+        and status; then any scale, levels, subscores and kept columns. It is a pandas frame for
+        pandas input, and otherwise polars.
+
+    References
+    ----------
+    McBride, J. R. (1975). Scoring Adaptive Tests. University of Minnesota.
+
+    Examples
+    --------
+    >>> bank = {"a": [2.2, 0.8, 1.5], "b": [-1, 0, 1], "scaling": [1, 1, 1]}
+    >>> scoreband.score([[1, 0, 1]], bank)["theta", "se"].row(0)
+    (0.5984..., 0.7413...)
+    """
+    with running("score", locals()) as options:
+        from scoreband.results.score import scored_patterns
+        from scoreband.results.writing import deliver_examinees
+
+        return deliver_examinees(scored_patterns(data, options), options)

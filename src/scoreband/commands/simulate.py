@@ -1,0 +1,136 @@
+"""`simulate`."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from scoreband.commands.running import running
+from scoreband.options.signatures import command
+from scoreband.options.types import (
+    Codes,
+    Compared,
+    Estimator,
+    FilePath,
+    Format,
+    Interval,
+    Model,
+    Names,
+    Number,
+    Numbers,
+    OnError,
+    Selection,
+    Table,
+)
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from scoreband.results.simulate import Simulation
+
+
+@command("--items pool.csv --length 20 --estimator eap,ml --exact", lists=("estimator",))
+def simulate(
+    items: Table = None,
+    *,
+    items_format: Format | None = None,
+    withdrawn: Codes = None,
+    scaling: Number = None,
+    model: Model | None = None,
+    lowest_category: int | None = None,
+    length: int | None = None,
+    min_length: int | None = None,
+    max_length: int | None = None,
+    stop_se: float | None = None,
+    stop_cut: Numbers = None,
+    select: Selection | None = None,
+    interim: Estimator | None = None,
+    strata: int | None = None,
+    randomesque: int | None = None,
+    max_exposure: Number = None,
+    content: str | Mapping[str, float] | None = None,
+    content_column: str | None = None,
+    estimator: Compared | Sequence[Compared] | None = None,
+    interval: Interval | None = None,
+    level: Number = None,
+    prior: Codes = None,
+    extend_ends: bool | None = None,
+    se: Literal["expected", "observed"] | None = None,
+    bounds: Numbers = None,
+    adjust: float | None = None,
+    population: Table = None,
+    thetas: Numbers = None,
+    replications: int | None = None,
+    simulees: int | None = None,
+    responses: Table = None,
+    seed: int | None = None,
+    exact: bool | None = None,
+    id_column: str | None = None,
+    string_column: str | None = None,
+    key: Table = None,
+    choices: Codes = None,
+    keep: Names = None,
+    ignore: Names = None,
+    missing: Codes = None,
+    omitted: Codes = None,
+    on_error: OnError = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    items_sheet: str | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    executor: "Executor | None" = None,
+    show: Literal["summary", "conditional", "overall", "exposure", "pool", "stops", "examinees"]
+    | None = None,
+    records: FilePath = None,
+    tables: FilePath = None,
+    plot: FilePath = None,
+    out: FilePath = None,
+    report: FilePath = None,
+    settings: FilePath = None,
+) -> "Simulation":
+    """How well an adaptive test measures: each score's bias, error and information.
+
+    It gives the test to simulees, and scores the same responses in several ways. Real responses
+    can stand in for simulees, and a design with no randomness can be summed over exactly.
+
+    Parameters
+    ----------
+    length
+        Give every examinee this many items.
+    interval
+        credible (default for eap, map and owen), likelihood (default for ml and wle), wald or none.
+    prior
+        normal:MEAN:SD. Default: the bank's, or normal:0:1. The test starts at its mean.
+    estimator
+        Scores to compare on the same paths: any of eap, map, ml, wle, owen, weighted and
+        number-correct. Default: the interim estimator.
+    bounds
+        Hold every theta within these. Default: ML alone is held, within 6 SDs of the prior's mean.
+    population
+        Draw the simulees from normal:MEAN:SD, or from the normal that fits a file of thetas.
+    thetas
+        Ability levels: a range such as -3:3:13, or a list such as -1,0,1. Default: 13 levels
+        within 3 SDs of the prior's mean.
+    responses
+        Real responses to every item, in place of simulees. The score on the whole bank is the
+        criterion.
+
+    Returns
+    -------
+    Simulation
+        Its summary has a row for each score, and for each level if the simulees are at levels.
+
+    References
+    ----------
+    McBride, J. R. (1975). Scoring Adaptive Tests. University of Minnesota.
+
+    Examples
+    --------
+    >>> study = scoreband.simulate({"b": [-1, 0, 1]}, length=2, thetas=[-2, 2], exact=True)
+    >>> (study.summary["bias"] > 0).to_list()  # EAP is pulled towards the prior's mean
+    [True, False]
+    """
+    with running("simulate", locals()) as options:
+        from scoreband.results.simulate import simulation_of
+        from scoreband.results.writing import deliver_study
+
+        return deliver_study(simulation_of(options), options)

@@ -1,0 +1,1 @@
+"""From options and files to the small frozen objects that the core takes."""

@@ -1,0 +1,174 @@
+"""The group that a table or a study is about: stated, or read from a file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from scoreband.errors import InputError
+from scoreband.inputs.bank import optional_bank
+from scoreband.inputs.examinees import Reader, plain
+from scoreband.inputs.fixed_test import Scored, scored, test_of
+from scoreband.inputs.method import normal_prior
+from scoreband.inputs.rule import beta_of, rule_of
+from scoreband.io import raw_scores
+from scoreband.io.examinees import Examinees, Roles
+from scoreband.io.sheet import UNREADABLE, Sheet
+from scoreband.models.arrays import Floats
+from scoreband.models.bank import Bank
+from scoreband.models.populations import Beta, Normal
+from scoreband.notes import note
+from scoreband.options.declarations import Options
+from scoreband.options.parsers import Distribution
+from scoreband.scoring.fixed_test import FixedTest
+from scoreband.scoring.rule import ScoringRule
+from scoreband.studies.population import Observed, Population
+
+
+def _stated(given: Distribution, of_thetas: bool) -> Beta | Normal:
+    if not of_thetas:
+        return beta_of(given, "--population")
+    if given.family != "normal" or str in map(type, given[1:]):
+        raise InputError(
+            "With --items, the population is of thetas. Give it as --population=normal:MEAN:SD, "
+            "with two numbers."
+        )
+    return Normal.of(float(given.first), float(given.second))
+
+
+def of_thetas(options: Options) -> Normal | None:
+    """An adaptive test's."""
+    given = options.population
+    if isinstance(given, Distribution) and isinstance(found := _stated(given, True), Normal):
+        return found
+    if given is None:
+        return None
+    return _fitted_to_thetas(plain(given, "the population", options, Roles(raw="theta")).sheet)
+
+
+def _fitted_to_thetas(sheet: Sheet) -> Normal:
+    column = sheet.find("theta") or (None if sheet.named or sheet.columns[1:] else "1")
+    if column is None:
+        raise InputError(
+            f"{sheet.source} has no column 'theta'. Give a population as thetas, or as "
+            "normal:MEAN:SD."
+        )
+    thetas = sheet.numbers(column)
+    if len(bad := np.flatnonzero(thetas == UNREADABLE)):
+        raise sheet.fault(bad[0], column, "is not a finite theta. Correct it, or score by EAP.")
+    thetas = thetas[~np.isnan(thetas)]
+    if len(thetas) < 2 or np.ptp(thetas) < 1e-6:
+        raise InputError(f"{sheet.source} has no spread of thetas to fit. Give more examinees.")
+    population = Normal.of(float(thetas.mean()), float(thetas.std(ddof=1)))
+    note(f"Population: {population}, fitted to {len(thetas):,} thetas.")
+    return population
+
+
+def _has_only_thetas(people: Examinees, bank: Bank) -> bool:
+    """Estimates spread more or less than true thetas do, so raw scores on all items are better."""
+    sheet = people.sheet
+    lengths = sheet.numbers(column) if (column := sheet.find("n_items")) else np.empty(0)
+    whole = (
+        raw_scores.raw_column(people, None) and not ((lengths > 0) & (lengths != len(bank))).any()
+    )
+    return bool(sheet.find("theta") and not whole)
+
+
+def _observed(found: Scored, count_column: str | None) -> Observed:
+    people, test, scores, responses = found
+    weights: Floats = np.ones(len(scores))
+    if responses is None:
+        weights = raw_scores.weights_of(people, scores, test.top, count_column)
+    elif count_column:
+        raise InputError("--count-column goes with a column of raw scores. Add --raw-column.")
+    rows = np.flatnonzero((scores != raw_scores.ABSENT) & (weights > 0))
+    if not len(rows):
+        raise InputError(f"{people.sheet.source} has nobody with a score. Check the file.")
+    items = len(test.bank) if test.bank else test.top
+    matrix = responses.matrix(np.arange(items), items)[rows] if responses else None
+    unscored = weights[scores == raw_scores.ABSENT].sum()
+    left_out = f"; {unscored:,.10g} more have no score, and are left out" if unscored else ""
+    note(f"Examinees: {weights[rows].sum():,.10g}{left_out}.")
+    return Observed(rows, scores[rows], weights[rows], matrix, test.top)
+
+
+def reference_counts(
+    options: Options, test: FixedTest, examinees: Callable[[], Floats] | None = None
+) -> Callable[[], Floats]:
+    """The raw scores behind a table's overall SEM and norms. A file's are used as they are."""
+
+    @cache
+    def counts() -> Floats:
+        given = options.population
+        if isinstance(given, Distribution):
+            return Population(test, _stated(given, bool(test.bank))).shares
+        if given is not None:
+            people = plain(given, "the population", options)
+            if (column := raw_scores.raw_column(people, None)) is None:
+                raise InputError(
+                    f"{people.sheet.source} has no column 'raw'. Give a population as raw scores, "
+                    "or as the columns raw and count."
+                )
+            scores = raw_scores.from_column(people, column, test.lowest, test.top)
+            return _observed(Scored(people, test, scores), None).frequencies.counts
+        if examinees and (found := examinees()).any():
+            return found
+        need = (
+            "--norms ranks each score in"
+            if options.norms
+            else "--interval=overall averages the SEM over"
+        )
+        raise InputError(
+            f"{need} a group, and there is nobody with a score. Give examinees, or a --population "
+            f"such as {'normal:0:1' if test.bank else 'beta:3.4:1.9'} or a file of raw scores."
+        )
+
+    return counts
+
+
+class Evidence(NamedTuple):
+    """What a study of a fixed test starts from."""
+
+    rule: ScoringRule
+    population: Population
+    people: Examinees | None
+    counts: Callable[[], Floats]  # as `reference_counts`
+
+
+def evidence_of(
+    options: Options, beta_model: str = "beta2", default: Beta | None = None
+) -> Evidence:
+    """`default` is the population under the binomial model, if none is given."""
+    bank, given, source = optional_bank(options), options.population, options.examinees
+    stated = _stated(given, bool(bank)) if isinstance(given, Distribution) else None
+    if given is not None and not stated and options.responses is not None:
+        raise InputError("--responses and --population both name a file. Choose one.")
+    found = None
+    if source is None:
+        stated = stated or (normal_prior(options, bank) if bank else default)
+    else:
+        people = Reader(source, options, bank, True).whole()
+        if bank and source is given and not options.raw_column and _has_only_thetas(people, bank):
+            stated = _fitted_to_thetas(people.sheet)
+        else:
+            found = scored(people, options, bank)
+    test = found.test if found else test_of(options, bank)
+    observed = _observed(found, options.count_column) if found else None
+    population = Population(test, stated, observed, options.population_model or beta_model)
+
+    def counts() -> Floats:
+        if stated:
+            return population.shares
+        return observed.frequencies.counts if observed else reference_counts(options, test)()
+
+    return Evidence(
+        rule_of(options, test, counts), population, found.people if found else None, counts
+    )
+
+
+def on_nodes(evidence: Evidence, options: Options, is_eap: bool) -> Population:
+    """--grid is the quadrature of the score that is studied, if that is an EAP; or else the study's."""
+    uses_grid = is_eap and options.estimator != "tcc"
+    return evidence.population if uses_grid else replace(evidence.population, grid=options.grid)

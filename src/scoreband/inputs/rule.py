@@ -1,0 +1,75 @@
+"""The programme's scoring rule. Every command that has raw scores builds it here."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from scoreband.bands import binomial
+from scoreband.errors import InputError
+from scoreband.inputs.method import method_of, normal_prior
+from scoreband.models.arrays import Floats
+from scoreband.models.populations import Beta
+from scoreband.options.declarations import Options
+from scoreband.options.parsers import Distribution
+from scoreband.scales.conversion import Conversion
+from scoreband.scales.norms import NORMS
+from scoreband.scales.reporting import Linear, Rules
+from scoreband.scoring.fixed_test import FixedTest
+from scoreband.scoring.method import Method
+from scoreband.scoring.rule import ScoringRule
+
+IRT_INTERVALS = ("credible", "exact")
+
+
+def rules_of(options: Options) -> Rules:
+    return Rules(
+        options.round, options.limits, options.cuts, options.ties == "upper", options.cuts_on
+    )
+
+
+def beta_of(given: Distribution, option: str) -> Beta:
+    if given.family != "beta":
+        raise InputError(
+            f"Without --items, {option} describes true proportion-correct scores. Give it as "
+            "beta:ALPHA:BETA."
+        )
+    return Beta(float(given.first), float(given.second), *given.limits)
+
+
+def _method(options: Options, test: FixedTest) -> Method | binomial.Method:
+    if test.bank:
+        options.among("interval", IRT_INTERVALS, "with --items")
+        options.among("scale_interval", ("true-score", "observed"), "with --items")
+        return method_of(options, options.estimators[0], normal_prior(options, test.bank))
+    interval = options.among("interval", tuple(binomial.INTERVALS), "without --reliability")
+    if test.top == 1 and interval in binomial.FROM_SEMS:
+        raise InputError(f"--interval={interval} needs two items or more. Use wilson or exact.")
+    if "normal" in options.each("scale_interval") and options.intervals.isdisjoint(
+        binomial.FROM_SEMS
+    ):
+        raise InputError(
+            "--scale-interval=normal is the scale score plus or minus z SEMs. Say which SEM with "
+            "--interval=conditional or --interval=overall."
+        )
+    prior = beta_of(options.prior, "--prior") if options.prior else Beta(1, 1)
+    return binomial.Method(interval, options.level, prior, options.extend_ends)
+
+
+def rule_of(options: Options, test: FixedTest, counts: Callable[[], Floats]) -> ScoringRule:
+    """`counts` gives the raw scores behind norms and the overall SEM, if those are wanted."""
+    if options.norms:
+        names = test.conversion.names + tuple(norm.replace("-", "_") for norm in options.norms)
+        values = np.vstack(
+            [test.conversion.values, *(NORMS[norm](counts()) for norm in options.norms)]
+        )
+        test = replace(test, conversion=Conversion(names, values))
+    method, linear = _method(options, test), Linear(*options.linear) if options.linear else None
+    group = counts()[None] if method.interval == "overall" else None
+    rule = ScoringRule(test, method, options.scale_interval, linear, rules_of(options), group)
+    taken = [score.name for score in rule.scores]
+    if again := [name for name in taken if taken.count(name) > 1]:
+        raise InputError(
+            f"The result has a score {again[0]!r} already. Rename that column of --scale."
+        )
+    return rule

@@ -1,0 +1,360 @@
+"""Every option. A command takes one by naming it in its signature, and may reword its help."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scoreband.errors import InputError
+from scoreband.options import needs, parsers
+from scoreband.options.needs import A_MODEL, EXAMINEES, ITEMS, THETA, Need, given, without
+from scoreband.options.parsers import Distribution, as_is, flag, parts, path, text, whole, word
+from scoreband.scoring.estimators import ESTIMATORS
+
+TEST, DESIGN, STUDY, METHOD, FILE, REPORT, RUN = GROUPS = (
+    "the test",
+    "the adaptive design",
+    "the study",
+    "the score and its interval",
+    "reading files",
+    "reporting",
+    "running",
+)
+MAX_SIMULEES = 10_000_000
+
+
+class Option(NamedTuple):
+    group: str  # empty if it is for Python only
+    metavar: str  # empty for a switch
+    parse: parsers.Parser
+    help: str
+    needs: tuple[Need, ...]
+    choices: tuple[str, ...] = ()  # from a command's signature
+    many: bool = False  # whether that command takes a list of such values
+
+    @property
+    def decides(self) -> bool:
+        """Whether it can change a result, and not only where that goes or how fast it comes."""
+        return self.group not in (RUN, "")
+
+    def values(self, typed: object) -> tuple[Any, ...]:
+        found = (
+            tuple(dict.fromkeys(map(self.parse, parts(typed))))
+            if self.many
+            else (self.parse(typed),)
+        )
+        if not found:
+            raise ValueError("is an empty list")
+        for name in parsers.words(typed) if self.parse in (word, parsers.words) else ():
+            if self.choices and name not in self.choices:
+                raise ValueError(
+                    f"is refused: {name} is not available. Use one of {', '.join(self.choices)}"
+                )
+        return found
+
+
+def _option(
+    group: str, metavar: str, parse: parsers.Parser, help: str, *needs: Need, default: Any = None
+) -> Any:
+    return field(default=default, metadata={"option": Option(group, metavar, parse, help, needs)})
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Options:
+    """One job's parsed values."""
+
+    length: int | None = _option(TEST, "K", whole(1, 20_000),
+        "Number of right/wrong items, under the binomial error model. A --scale table implies it.",
+        A_MODEL)
+    items: object = _option(TEST, "FILE", as_is,
+        "Item bank: the columns item, model, a, b, c, d, b1, b2, ..., or the file of mirt, "
+        "flexMIRT, PARSCALE, Winsteps, catR, irtQ, TestDesign, PROsetta or NAEP.", A_MODEL)
+    items_format: str | None = _option(TEST, "NAME", word,
+        "Which of those it is, if its content does not tell.", ITEMS)
+    withdrawn: tuple[str, ...] = _option(TEST, "A,B", parts,
+        "Items that keep their place in the responses, but are not scored.", A_MODEL, default=())
+    scaling: str | None = _option(TEST, "D", text,
+        "Metric of the bank's slopes: 1, 1.7 or 1.702 (logistic with that D), or normal (normal "
+        "ogive). Never guessed.", ITEMS)
+    model: str | None = _option(TEST, "NAME", text,
+        "Item model, where the bank does not say: rasch, 2pl, 3pl, 4pl, grm, gpcm or pcm.", ITEMS)
+    lowest_category: int | None = _option(TEST, "0|1", whole(0, 1),
+        "Code of the lowest response. Raw scores count from it too.", A_MODEL)
+    scale: object = _option(TEST, "FILE", as_is,
+        "Raw-to-scale conversion table: a column raw, and a column for each scale.", A_MODEL)
+    scale_columns: tuple[str, ...] = _option(TEST, "A,B", parts,
+        "Which columns of --scale to report. Default: all that hold numbers.", given("scale"),
+        default=())
+    norms: tuple[str, ...] = _option(TEST, "A,B", parsers.words,
+        "Add scales built from the population: percentile-rank, stanine or both.", A_MODEL,
+        default=())
+    mean: float | None = _option(TEST, "M", parsers.number,
+        "Published mean of the scores, for the classical and Kelley bands.")
+    sd: float | None = _option(TEST, "SD", parsers.positive, "Their published standard deviation.")
+
+    min_length: int | None = _option(DESIGN, "N", whole(1, 20_000),
+        "Give at least this many items. Default: 1.", needs.VARIABLE, needs.A_STOP)
+    max_length: int | None = _option(DESIGN, "N", whole(1, 20_000),
+        "Give at most this many. Default: the whole pool.", needs.VARIABLE)
+    stop_se: float | None = _option(DESIGN, "SE", parsers.positive,
+        "Stop once the SE of theta is this or less.", needs.VARIABLE)
+    stop_cut: tuple[float, ...] = _option(DESIGN, "A,B", parsers.cuts,
+        "Stop once theta's interval is clear of these cuts.", needs.VARIABLE, needs.A_BAND,
+        default=())
+    select: str = _option(DESIGN, "RULE", word,
+        "How the next item is chosen: information (default), owen, nearest-b, "
+        "posterior-information, kullback-leibler, a-stratified, random or order.",
+        default="information")
+    interim: str | None = _option(DESIGN, "NAME", word,
+        "The estimate that steers the test: eap (default), owen, map, wle or ml. EAP stands in "
+        "while ML is infinite.")
+    strata: int | None = _option(DESIGN, "N", whole(1, 100),
+        "Strata of slopes, for a-stratified. Default: 4.", needs.STRATIFIED)
+    randomesque: int = _option(DESIGN, "N", whole(1, 1000),
+        "Give one of the N best items, at random.", needs.A_BEST, default=1)
+    max_exposure: float = _option(DESIGN, "R", parsers.rate,
+        "Show no item to more than this share of examinees.", default=1.0)
+    content: tuple[tuple[str, float], ...] = _option(DESIGN, "NAME:SHARE,...", parsers.shares,
+        "Each content area's share of the test, such as algebra:0.6,geometry:0.4.", default=())
+    content_column: str = _option(DESIGN, "NAME", text,
+        "The bank's column of content areas. Default: content.", given("content"),
+        default="content")
+
+    population: object = _option(STUDY, "SPEC", parsers.population,
+        "The group to study, or behind --norms and the overall SEM: beta:ALPHA:BETA[:LOW:HIGH] of "
+        "true proportions; with --items, normal:MEAN:SD. Or a file of raw scores or of raw,count; "
+        "a study also fits item responses or thetas.", A_MODEL, needs.A_GROUP, needs.SIMULEES)
+    population_model: str | None = _option(STUDY, "NAME", word,
+        "Fit a beta with two parameters (beta2) or four (beta4) to the scores. Default: beta2; "
+        "for classify, beta4.", needs.A_FIT)
+    responses: object = _option(STUDY, "FILE", as_is,
+        "Examinees' item responses or raw scores. They are the population unless one is stated.")
+    reliability: float | None = _option(STUDY, "R", parsers.fraction,
+        "The scores' published reliability.", needs.BINOMIAL, EXAMINEES)
+    item_strata: tuple[str, ...] = _option(STUDY, "A,B", parts,
+        "For Feldt's SEM: the sizes of consecutive strata of items, or a label for each item.",
+        needs.BINOMIAL, default=())
+    thetas: tuple[float, ...] = _option(STUDY, "FROM:TO:POINTS", parsers.levels,
+        "Abilities to report, as a range such as -3:3:13 or a list such as -1,0,1: thetas, or "
+        "without --items true raw scores.", needs.SIMULEES, needs.LEVELS, default=())
+    replications: int | None = _option(STUDY, "R", whole(1, MAX_SIMULEES),
+        "Simulees at each level. Default: 100.", needs.SIMULEES, needs.SAMPLED)
+    simulees: int | None = _option(STUDY, "N", whole(1, MAX_SIMULEES),
+        "Simulees from the --population. Default: 1000.", needs.SIMULEES, needs.SAMPLED,
+        needs.DRAWN)
+    seed: int = _option(STUDY, "S", parsers.seed,
+        "Seed of the random numbers. Default: 1.", needs.RANDOM, default=1)
+    exact: bool = _option(STUDY, "", flag,
+        "Sum over every response path, in place of sampling.", needs.SIMULEES, default=False)
+    method: str | None = _option(STUDY, "NAME", word,
+        "With --items: lee (default; the score as issued) or rudner (theta, with 1 / information "
+        "as its error). Without: hanson-brennan (default) or livingston-lewis.")
+    group: str | None = _option(STUDY, "NAME", text,
+        "Also report each group that this column of the examinees names.", EXAMINEES)
+    column: str | None = _option(STUDY, "NAME", text,
+        "Compare this score alone. Default: every reported score.")
+
+    estimator: str | None = _option(METHOD, "NAME", word,
+        "With --items, how a raw score becomes theta: summed-eap (default), or tcc (the inverse "
+        "test characteristic curve).", ITEMS)
+    interval: str | None = _option(METHOD, "NAME", word,
+        "wilson (default), conditional, overall, bayes, exact (Clopper-Pearson), credible or "
+        "calibrated. With --items: credible (default for a posterior mean) or exact.", THETA)
+    scale_interval: str = _option(METHOD, "NAME", word,
+        "How the band reaches the scale: true-score (default), observed (the interpolated table), "
+        "or normal (plus or minus z SEMs; for conditional and overall).", needs.A_TABLE,
+        default="true-score")
+    level: float = _option(METHOD, "P", parsers.level,
+        "Level of the interval: 0.95 (default), 68 or 68%.", needs.A_BAND, default=0.95)
+    prior: Distribution | None = _option(METHOD, "SPEC", parsers.distribution,
+        "Default: beta:1:1; with --items, the bank's or normal:0:1, which is also a study's "
+        "default population.", needs.A_PRIOR)
+    extend_ends: bool = _option(METHOD, "", flag,
+        "Where a method's limits do not hold the score, let them reach out to it (default).",
+        A_MODEL, needs.A_BAND, default=True)
+    se: str = _option(METHOD, "KIND", word,
+        "Information behind the SE of ml, map and wle: expected (default) or observed.",
+        needs.INFORMATION, default="expected")
+    bounds: tuple[float, float] | None = _option(METHOD, "LOW:HIGH", parsers.span,
+        "Hold theta and its interval within these, such as -6:6.", ITEMS, THETA)
+    adjust: float | None = _option(METHOD, "POINTS", parsers.fraction,
+        "Where ml or tcc has no finite value, report the theta whose expected score is this far "
+        "from the extreme, such as 0.3.", ITEMS, needs.INFINITE,
+        without("bounds", "and --bounds are two rules for extreme scores. Choose one."))
+    grid: tuple[float, float, int] | None = _option(METHOD, "FROM:TO:POINTS", parsers.grid,
+        "Take EAP and its SE on these equally spaced points, to match an official score. Default: "
+        "exact.", ITEMS, needs.QUADRATURE)
+    fit: bool = _option(METHOD, "", flag, "Add the person-fit statistic lz.", THETA, default=False)
+    subscores: str | None = _option(METHOD, "ATTRIBUTE", text,
+        "Also score the items of each value of this column of the bank, such as content.")
+
+    id_column: str | None = _option(FILE, "NAME", text,
+        "Column that identifies examinees. Default: id, or else the row number.", EXAMINEES)
+    raw_column: str | None = _option(FILE, "NAME", text,
+        "Column of raw scores. Default: raw, or else the sum of the item responses.", EXAMINEES)
+    count_column: str | None = _option(FILE, "NAME", text,
+        "Column of frequencies. Default: count, if there is one.", EXAMINEES)
+    string_column: str | None = _option(FILE, "NAME", text,
+        "Column that holds all an examinee's answers as one string, such as ABDC.", A_MODEL,
+        EXAMINEES)
+    key: object = _option(FILE, "KEY", as_is,
+        "Score options by this key: ABDC, A,B,D,C or a file. Default: the bank's column key. The "
+        "words bank and none say whether to use that.", A_MODEL, EXAMINEES)
+    choices: tuple[str, ...] = _option(FILE, "A,B", parts,
+        "The options that items offer. Default: A to E, or 1 to 5, and any in the key.", EXAMINEES,
+        default=())
+    keep: tuple[str, ...] = _option(FILE, "A,B", parts,
+        "Columns to carry into the result.", EXAMINEES, default=())
+    ignore: tuple[str, ...] = _option(FILE, "A,B", parts,
+        "Columns that are not items, and not wanted.", EXAMINEES, default=())
+    missing: tuple[str, ...] = _option(FILE, "CODES", parts,
+        "Codes for 'not presented' or 'absent', besides blank and NA, such as 9,-1.", EXAMINEES,
+        default=())
+    omitted: tuple[str, ...] = _option(FILE, "CODES", parts,
+        "Codes that score as wrong, such as 8. The word blank stands for blanks.", A_MODEL,
+        EXAMINEES, default=())
+    on_error: str = _option(FILE, "stop|flag", word,
+        "At a bad cell: stop (default), or flag the examinee as invalid and go on.", EXAMINEES,
+        default="stop")
+
+    linear: tuple[float, float] | None = _option(REPORT, "SLOPE:INTERCEPT", parsers.line,
+        "Report a linear function of theta (of the raw score, without --items): 10:50 gives "
+        "T-scores.", A_MODEL, THETA,
+        without("scale", "and --scale both define the reported scale. Choose one."))
+    round: int | None = _option(REPORT, "DIGITS", whole(-6, 6),
+        "Round the reported score, halves away from zero, and its band outward.")
+    limits: tuple[float, float] | None = _option(REPORT, "LOW:HIGH", parsers.span,
+        "Lowest and highest reported score.")
+    cuts: tuple[float, ...] = _option(REPORT, "A,B", parsers.cuts,
+        "Cuts between performance levels, which count from 1.", default=())
+    cuts_on: str | None = _option(REPORT, "SCORE", word,
+        "What the cuts are on: scale, theta or raw. Default: the first of these that there is.",
+        A_MODEL, given("cuts"))
+    ties: str = _option(REPORT, "upper|lower", word,
+        "The level of a score that equals a cut. Default: upper.", given("cuts"), default="upper")
+
+    out: Path | None = _option(RUN, "FILE", path,
+        "Write the table to a .csv, .tsv, .xlsx or .parquet file.")
+    report: Path | None = _option(RUN, "FILE.html", path,
+        "Also write a report to hand on: the finding, figures, tables and settings.")
+    individual: Path | None = _option(RUN, "DIR", path,
+        "Also write a score report for each examinee, to a new folder; or a page each in one .html "
+        "file.")
+    show: str = _option(RUN, "TABLE", word,
+        "Which of the study's tables to print, or to write to --out.", default="summary")
+    records: Path | None = _option(RUN, "FILE", path,
+        "Write every response, with the interim estimate after it.", needs.SAMPLED)
+    tables: Path | None = _option(RUN, "DIR", path,
+        "Write each of the study's tables to this folder, as CSV.")
+    plot: Path | None = _option(RUN, "FILE", path, "Draw the study in a .png, .svg or .pdf file.")
+    settings: Path | None = _option(RUN, "FILE", path,
+        "TOML file that supplies any option not given here.")
+    encoding: str = _option(FILE, "NAME", parsers.encoding,
+        "Encoding of text files. Default: utf-8.", needs.A_TEXT, default="utf-8")
+    sheet: str | None = _option(FILE, "NAME", text,
+        "The sheet to read, in a workbook of several.", needs.A_WORKBOOK)
+    items_sheet: str | None = _option(FILE, "NAME", text,
+        "The sheet of --items, if it is another.", needs.workbook("items"))
+    scale_sheet: str | None = _option(FILE, "NAME", text,
+        "The sheet of --scale, if it is another.", needs.workbook("scale"))
+    threads: int | None = _option(RUN, "N", whole(1, 1024),
+        "Threads to work on. Default: one for each core.")
+    scheduler: str | None = _option(RUN, "ADDRESS", text,
+        "Run on an existing Dask cluster, such as tcp://HOST:8786.")
+    executor: Any = _option("", "EXECUTOR", parsers.executor,
+        "Run on this concurrent.futures.Executor.",
+        without("scheduler", "and --scheduler both say where to run. Choose one."))
+    # fmt: on
+
+    command: str = ""
+    printing: bool = False  # whether the command line called it
+    takes: Mapping[str, Option] = field(default_factory=dict)  # the command's options
+    files: tuple[object, ...] = ()  # its other arguments
+    given: Mapping[str, object] = field(default_factory=dict)  # the options, before parsing
+    # Every value of the options that the command takes as lists. Their fields hold the first.
+    lists: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+
+    @property
+    def is_study(self) -> bool:
+        return "responses" in self.takes
+
+    @property
+    def is_adaptive(self) -> bool:
+        return "interim" in self.takes
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the test is known only by its published mean, SD and reliability."""
+        stated = {"mean", "sd", "reliability"} & {*self.given}
+        return "sd" in self.takes and (bool(stated) or self.interval in ("classical", "kelley"))
+
+    @property
+    def has_table(self) -> bool:
+        return self.scale is not None or bool(self.norms)
+
+    @property
+    def states_population(self) -> bool:
+        return isinstance(self.population, Distribution)
+
+    @property
+    def examinees(self) -> object:
+        """The table to which the options for reading examinees apply, if there is one."""
+        if self.files:
+            return self.files[0]
+        fitted = self.is_study and not self.is_adaptive and not self.states_population
+        return self.population if fitted and self.responses is None else self.responses
+
+    @property
+    def sources(self) -> tuple[object, ...]:
+        """Everything that may name a table to read."""
+        population = None if self.states_population else self.population
+        return (*self.files, self.items, self.scale, population, self.responses, self.key)
+
+    @property
+    def estimators(self) -> tuple[str, ...]:
+        """Those of the final scores."""
+        if self.items is None or "estimator" not in self.takes:
+            return ()
+        default = self.interim or self.takes["estimator"].choices[0]
+        return self.lists.get("estimator", (self.estimator or default,))
+
+    def interval_for(self, estimator: str) -> str:
+        """A conversion table's scores are no posterior means, so their band uses no prior."""
+        if not ESTIMATORS[estimator].on_theta:
+            return "none"
+        return self.interval or ("exact" if self.has_table else ESTIMATORS[estimator].interval)
+
+    @property
+    def intervals(self) -> set[str]:
+        """All that the job makes. A command that compares intervals makes every one by default."""
+        if (option := self.takes.get("interval")) and option.many:
+            return {*self.lists.get("interval", option.choices)}
+        steering = [self.interim or "eap"] if self.stop_cut else []
+        return {*map(self.interval_for, [*self.estimators, *steering])} or {self.interval or "wilson"}
+
+    def to_repeat(self, **used: object) -> dict[str, Any]:
+        """The keywords that decide the result: those given, and those `used` where none was."""
+        incidental = {name for name in self.given if not self.takes[name].decides}
+        return used | {name: value for name, value in self.given.items() if name not in incidental}
+
+    def each(self, name: str) -> tuple[Any, ...]:
+        """Every value of an option that the command may take as a list."""
+        return self.lists.get(name, (getattr(self, name),))
+
+    def among(self, name: str, choices: tuple[str, ...], context: str) -> str:
+        """The value of an option whose choices depend on the test. The first is the default."""
+        value: str = getattr(self, name) or choices[0]
+        if value not in choices:
+            raise InputError(
+                f"{flag_of(name)}={value} is not available {context}. Use one of "
+                f"{', '.join(choices)}."
+            )
+        return value
+
+
+OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Options) if f.metadata}

@@ -1,0 +1,239 @@
+"""Option values, as typed on a command line or given from Python or TOML.
+
+Each parser raises ValueError with the rest of a sentence that starts with the option and its
+value. Nothing here imports NumPy, so that `--help` is instant.
+"""
+
+import codecs
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+Parser = Callable[[object], object]
+
+
+class Distribution(NamedTuple):
+    family: str
+    first: float | str  # text names a column of the examinees' table
+    second: float | str
+    limits: tuple[float, float] = (0.0, 1.0)  # of a beta distribution
+
+
+def as_is(value: object) -> object:
+    return value
+
+
+def text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
+
+
+def path(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("is not a path")
+    return Path(value)
+
+
+def is_file(value: object) -> bool:
+    """False too for text that could not be a file's name."""
+    return isinstance(value, str | os.PathLike) and os.path.isfile(value)  # noqa: PTH113
+
+
+def flag(value: object) -> bool:
+    if value not in (True, False):
+        raise ValueError("is neither true nor false")
+    return bool(value)
+
+
+def number(value: object) -> float:
+    try:
+        result = float(text(value))
+    except ValueError:
+        result = math.nan
+    if not math.isfinite(result):
+        raise ValueError(f"needs a number in place of {text(value)!r}")
+    return result
+
+
+def whole(low: int, high: int) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        result = number(value)
+        if not result.is_integer() or not low <= result <= high:
+            raise ValueError(f"must be a whole number from {low:,} to {high:,}")
+        return int(result)
+
+    return parse
+
+
+def parts(value: object, separator: str = ",") -> tuple[str, ...]:
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(separator))
+    if isinstance(value, Iterable):
+        return tuple(map(text, value))
+    return (text(value),)
+
+
+def _fields(value: object, form: str) -> tuple[str, ...]:
+    fields = parts(value, ":")
+    if len(fields) != form.count(":") + 1:
+        raise ValueError(f"must have the form {form}")
+    return fields
+
+
+def span(value: object) -> tuple[float, float]:
+    low, high = map(number, _fields(value, "LOW:HIGH"))
+    if not -1e9 <= low < high <= 1e9:
+        raise ValueError("must go from a lower number to a higher one, within a billion of 0")
+    return low, high
+
+
+def grid(value: object) -> tuple[float, float, int]:
+    low, high, points = _fields(value, "FROM:TO:POINTS")
+    return *span((low, high)), whole(2, 100_000)(points)
+
+
+def levels(value: object) -> tuple[float, ...]:
+    """Text with colons is a range; anything else lists the levels."""
+    if isinstance(value, str) and ":" in value:
+        *ends, count = _fields(value, "FROM:TO:POINTS")
+        (low, high), gaps = map(number, ends), whole(1, 100_000)(count) - 1
+        if not (low < high if gaps else low == high):
+            raise ValueError("must go from a lower number to a higher one, in two points or more")
+        found = [round(low + (high - low) * n / max(gaps, 1), 12) + 0.0 for n in range(gaps + 1)]
+    else:
+        cells = value.tolist() if hasattr(value, "tolist") else value
+        plain = isinstance(cells, list | tuple) and {*map(type, cells)} == {float}
+        found = list(cells if plain else map(number, parts(cells)))  # type: ignore[arg-type]
+    if not found or not math.isfinite(sum(found)) or max(max(found), -min(found)) > 1e4:
+        raise ValueError("needs one or more levels within 10,000 of 0")
+    return tuple(found)
+
+
+def line(value: object) -> tuple[float, float]:
+    slope, intercept = map(number, _fields(value, "SLOPE:INTERCEPT"))
+    if slope == 0:
+        raise ValueError("needs a slope other than 0")
+    return slope, intercept
+
+
+def cuts(value: object) -> tuple[float, ...]:
+    result = tuple(map(number, parts(value)))
+    if list(result) != sorted(set(result)):
+        raise ValueError("must rise from each cut to the next")
+    return result
+
+
+def level(value: object) -> float:
+    typed = text(value)
+    result = number(typed.removesuffix("%"))
+    if typed.endswith("%") or result > 1:
+        result /= 100
+    if not 1e-9 <= result <= 1 - 1e-9:
+        raise ValueError("must be above 0 and below 100%, such as 0.95, 95 or 95%")
+    return result
+
+
+def fraction(value: object) -> float:
+    result = number(value)
+    if not 0 < result < 1:
+        raise ValueError("must be between 0 and 1")
+    return result
+
+
+def positive(value: object) -> float:
+    if (result := number(value)) <= 0:
+        raise ValueError("must be above 0")
+    return result
+
+
+def _share(value: object) -> float:
+    typed = text(value)
+    return number(typed.removesuffix("%")) / (100 if typed.endswith("%") else 1)
+
+
+def rate(value: object) -> float:
+    if not 0 < (result := _share(value)) <= 1:
+        raise ValueError("must be above 0 and at most 1, such as 0.25 or 25%")
+    return result
+
+
+def shares(value: object) -> tuple[tuple[str, float], ...]:
+    """Names with numbers, as a mapping, as pairs or as NAME:SHARE,..."""
+    entries = value.items() if isinstance(value, Mapping) else value
+    found: dict[str, tuple[str, float]] = {}
+    for entry in (
+        entries
+        if isinstance(entries, Iterable) and not isinstance(entries, str)
+        else parts(entries)
+    ):
+        *name, share = parts(entry, ":") or ("",)
+        area = ":".join(name)
+        if not area or area.casefold() in found or _share(share) < 0:
+            raise ValueError("must name each area once, with its share, as in algebra:0.6,data:0.4")
+        found[area.casefold()] = area, _share(share)
+    return tuple(found.values())
+
+
+def seed(value: object) -> int:
+    if not text(value).isdecimal() or int(text(value)) >= 2**64:
+        raise ValueError("must be a whole number from 0 to 2^64 - 1")
+    return int(text(value))
+
+
+def executor(value: object) -> object:
+    if not callable(getattr(value, "submit", None)):
+        raise ValueError("is not a concurrent.futures.Executor")
+    return value
+
+
+def encoding(value: object) -> str:
+    try:
+        "".encode(text(value))
+    except LookupError:
+        raise ValueError("is not a text encoding; try utf-8, cp1252 or utf-16") from None
+    return codecs.lookup(text(value)).name
+
+
+def word(value: object) -> str:
+    return text(value).lower().replace("_", "-")
+
+
+def words(value: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(word, parts(value))))
+
+
+def distribution(value: object) -> Distribution:
+    family, *pair = parts(value, ":") or ("",)
+    if word(family) not in ("beta", "normal") or len(pair) != 2:
+        raise ValueError("must have the form beta:ALPHA:BETA or normal:MEAN:SD")
+    if word(family) == "beta":
+        alpha, beta = map(number, pair)
+        if not 1e-6 <= min(alpha, beta) <= max(alpha, beta) <= 1e6:
+            raise ValueError("needs two parameters above 0 (and at most a million)")
+        return Distribution("beta", alpha, beta)
+    mean, sd = (number(cell) if _is_number(cell) else cell for cell in pair)
+    if isinstance(sd, float) and sd < 1e-6:
+        raise ValueError("needs an SD above 0")
+    return Distribution("normal", mean, sd)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def population(value: object) -> object:
+    """A distribution, or else a table."""
+    fields = parts(value, ":") if isinstance(value, str) else value
+    if not isinstance(fields, tuple | list) or not fields or not isinstance(fields[0], str):
+        return value
+    if word(fields[0]) == "beta" and len(fields) == 5:
+        low, high = span(fields[3:])
+        if low < 0 or high > 1:
+            raise ValueError("needs limits that are proportions, from 0 to 1")
+        return distribution(fields[:3])._replace(limits=(low, high))
+    return distribution(value) if word(fields[0]) in ("beta", "normal") else value

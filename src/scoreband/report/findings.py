@@ -1,0 +1,125 @@
+"""Results in plain words. Each is both a job's last note and the lead of its report.
+
+Lines of detail are indented.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from scoreband.report.methods import percent
+
+if TYPE_CHECKING:
+    from scoreband.results.precision import Precision
+    from scoreband.results.simulate import Simulation
+    from scoreband.scales.reporting import Score
+    from scoreband.scoring.method import Method
+
+
+def of_precision(study: "Precision", columns: Mapping["Score", tuple[str, str]]) -> str:
+    """`columns` are those of each reported score's true value and SEM."""
+    lines = []
+    for (name, _), (true, sem) in columns.items():
+        errors = study.summary[sem].to_numpy()
+        if np.isnan(errors).all():
+            lines.append(
+                f"Some raw scores have no finite {name} score, so it has no SEM. Give it limits or bounds."
+            )
+            continue
+        if study.marginal is not None:
+            row = study.marginal.filter(scale=name).fill_null(np.nan).row(0, named=True)
+            alpha = f" Alpha is {row['alpha']:.3f}." if row.get("alpha", np.nan) > -np.inf else ""
+            lines.append(
+                f"The {name} score has a reliability of {row['reliability']:.3f}, and an overall SEM of {row['sem']:.3g}.{alpha}"
+            )
+        lines.append(
+            f"Over the abilities shown, the SEM of the {name} score runs from {errors.min():.3g} to "
+            f"{errors.max():.3g}. It is greatest at a true score of {study.summary[true][int(errors.argmax())]:z.4g}."
+        )
+        if study.cuts is not None:
+            lines += [
+                f"At the cut of {cut:.10g} it is {error:.3g}."
+                for cut, error in zip(study.cuts["cut"], study.cuts[sem], strict=True)
+            ]
+    if study.marginal is None:
+        lines.append("  The overall SEM and reliability need a population, or examinees.")
+    return "\n".join(lines)
+
+
+def of_classification(summary: pl.DataFrame) -> str:
+    *cuts, whole = summary.iter_rows(named=True)
+    lines = [
+        f"{whole['accuracy']:.1%} of examinees are placed in their true level; "
+        f"{whole['false_positive']:.1%} are placed too high, and {whole['false_negative']:.1%} "
+        f"too low. A second form would give {whole['consistency']:.1%} the same level."
+    ]
+    for row in cuts:
+        raw = "" if row["raw_cut"] is None else f" (raw score {row['raw_cut']})"
+        lines.append(
+            f"  {row['rate']:.1%} reach the cut of {row['cut']}{raw}, and {row['accuracy']:.1%} are on the right side of it."
+        )
+    return "\n".join(lines)
+
+
+def of_coverage(summary: pl.DataFrame, name: str) -> str:
+    """Of the reported score of that name."""
+    lines, kind = [], pl.col("scale_interval").replace("true-score", None)
+    labelled = summary.with_columns(
+        interval=pl.concat_str("interval", kind, separator=", ", ignore_nulls=True)
+    )
+    for rows in labelled.filter(scale=name).partition_by("level"):
+        best, *others = rows.sort("rms_error").iter_rows(named=True)
+        rest = f", then {others[0]['interval']} ({others[0]['rms_error']:.3f})" if others else ""
+        lines.append(
+            f"At {percent(best['level'])}, {best['interval']} keeps its coverage nearest the level "
+            f"(RMS error {best['rms_error']:.3f}){rest}."
+        )
+        for row in (best, *others):
+            ways = {"too seldom": row["too_low"], "too often": row["too_high"]}
+            faults = [
+                f"{way} at true {name} scores {where}" for way, where in ways.items() if where
+            ]
+            faults.append(f"least at {row['min_at']:z.4g} ({row['min']:.3f})")
+            lines.append(
+                f"  {row['interval']} at {percent(row['level'])} covers {', '.join(faults)}."
+            )
+    return "\n".join(lines)
+
+
+def of_simulation(study: "Simulation", methods: Sequence["Method"]) -> str:
+    pool = study.pool.with_columns(pl.col("overlap").fill_null(np.nan)).row(0, named=True)
+    stops = ", ".join(f"{share:.1%} {reason}" for reason, share in study.stops.rows())
+    lines = [
+        f"A test takes {pool['mean_length']:.4g} items on average. {pool['items_used']:,} of the "
+        f"{pool['items']:,} items are used, and the most used is seen by {pool['max_exposure']:.1%} of examinees.",
+        f"  Tests are ended by {stops}. Their overlap is {pool['overlap']:.3f}.",
+    ]
+    for row in study.overall.drop_nulls("rmse").sort("rmse").iter_rows(named=True):
+        own = study.conditional.filter(estimator=row["estimator"])
+        worst = own.sort(pl.col("bias").abs()).row(-1, named=True)
+        covers = (
+            ""
+            if row["coverage"] is None
+            else f", and {row['coverage']:.1%} of its intervals hold theta"
+        )
+        lines.append(
+            f"The {row['estimator']} score has an RMSE of {row['rmse']:.3f}{covers}. Its bias "
+            f"is greatest, {worst['bias']:+.2f}, at a theta of {worst['theta']:z.3g}."
+        )
+    for method, share in zip(methods, study.overall["unbounded"], strict=True):
+        if share or method.estimator == "ml":
+            rule = "were moved in" if method.adjust else "count as the bound"
+            lines.append(
+                f"  Unbounded or beyond the bounds: {share:.3%} of the {method.estimator} scores. They {rule}."
+            )
+    return "\n".join(lines)
+
+
+def of_change(reliable: Mapping[str, tuple[int, int, int]], level: float) -> str:
+    return "\n".join(
+        f"Score: {name}. {rose + fell:,} of {judged:,} examinees changed by more than measurement "
+        f"error explains, at the {percent(level)} level: {rose:,} up, {fell:,} down."
+        for name, (rose, fell, judged) in reliable.items()
+    )

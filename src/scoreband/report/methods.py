@@ -1,0 +1,125 @@
+"""The notes that say which method a job used."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from scoreband.bands.raw import overall_sem
+from scoreband.models.bank import Bank
+from scoreband.notes import note, notes_wanted
+from scoreband.scoring.estimators import ESTIMATORS
+from scoreband.scoring.method import Method
+
+if TYPE_CHECKING:
+    from scoreband.bands.classical import Manual
+    from scoreband.scoring.rule import ScoringRule
+    from scoreband.studies.plan import Plan
+    from scoreband.studies.population import Fit, Population
+
+_CONVERSIONS = {
+    "true-score": "limits carried through the true-score conversion",
+    "observed": "limits read from the interpolated table",
+    "normal": "normal approximation",
+}
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.10g}%"
+
+
+def _sentence(*parts: object) -> str:
+    """Of those parts that are text."""
+    return "; ".join(part for part in parts if part and isinstance(part, str)) + "."
+
+
+def of_estimator(method: Method) -> str:
+    traits, grid = ESTIMATORS[method.estimator], method.grid
+    return _sentence(
+        f"Estimator: {method.estimator}",
+        method.interval != "none" and f"{percent(method.level)} {method.interval} interval",
+        (traits.uses_prior or method.interval == "credible") and f"prior {method.prior}",
+        traits.uses_information
+        and f"SE from {'observed' if method.observed_se else 'expected'} information",
+        grid and f"{grid.points} points from {grid.low:g} to {grid.high:g}",
+        method.bounds and "bounds {:g} to {:g}".format(*method.bounds),
+        method.adjust and f"extreme scores moved in by {method.adjust:g}",
+    )
+
+
+def of_items(bank: Bank, total: int, why_unused: str, used: int = 0) -> str:
+    unused = total - (used or len(bank))
+    return _sentence(f"Items: {bank.description}", unused and f"{unused:,} {why_unused}")
+
+
+def note_rule(rule: "ScoringRule", with_interval: bool = True) -> None:
+    if not notes_wanted():
+        return
+    test, method = rule.test, rule.method
+    if test.bank:
+        note(f"Test: {test.bank.description}; raw scores from {test.lowest}.")
+    else:
+        note(f"Test: {test.top:,} right/wrong items, binomial error model.")
+    if isinstance(method, Method):
+        note(of_estimator(method if with_interval else replace(method, interval="none")))
+    elif with_interval:
+        bands = {} if rule.counts is None else rule.own.bands
+        sems = ", ".join(
+            f"{overall_sem(b.sem, rule.counts)[0]:.4g} ({s.name})"
+            for s, b in bands.items()
+            if rule.counts is not None
+        )
+        prior = method.interval == "credible" and f"prior {method.prior}"
+        note(
+            _sentence(
+                f"Interval: {percent(method.level)} {method.interval}",
+                prior,
+                sems and f"overall SEM {sems}",
+            )
+        )
+    if names := test.conversion.names:
+        note(
+            _sentence(
+                f"Scales: {', '.join(names)}", with_interval and _CONVERSIONS[rule.scale_interval]
+            )
+        )
+
+
+def note_manual(manual: "Manual") -> None:
+    centres = {"classical": "the score", "kelley": "the score regressed to the mean"}
+    for name in manual.intervals:
+        note(f"{name}: {percent(manual.level)} band around {centres[name]}.")
+
+
+def note_population(population: "Population", fit: "Fit | None" = None) -> None:
+    test = fit and fit.df and f"chi-square {fit.chi_square:.1f} on {fit.df} df, p = {fit.p:.2g}"
+    nodes = population.grid and "taken on the nodes of the grid"
+    note(
+        _sentence(
+            f"Population: {population.distribution}{'' if population.stated else ', fitted'}",
+            nodes,
+            test,
+        )
+    )
+
+
+def note_plan(plan: "Plan") -> None:
+    bank, design = plan.engine.bank, plan.engine.design
+    note(
+        of_items(bank, len(bank), "have no share of the content, and are never given", design.pool)
+    )
+    ends, cuts = (
+        dict.fromkeys((design.min_length, design.longest)),
+        ", ".join(f"{cut:g}" for cut in design.stop_cuts),
+    )
+    parts = (
+        f"Design: {' to '.join(f'{end:,}' for end in ends)} items",
+        f"selection {design.select}" + (f" in {design.strata} strata" if design.strata > 1 else ""),
+        f"interim {design.interim.estimator}",
+        design.stop_se and f"stop at SE {design.stop_se:g}",
+        cuts and f"stop when the {percent(design.interim.level)} interval clears {cuts}",
+        design.randomesque > 1 and f"one of the best {design.randomesque}",
+        design.max_exposure < 1 and f"exposure at most {design.max_exposure:g}",
+        ", ".join(f"{area.name!r} {area.share:.0%}" for area in design.areas if area.name),
+    )
+    note(_sentence(*parts))
+    for method in plan.methods:
+        note(of_estimator(method))

@@ -1,0 +1,141 @@
+"""`--report`: a finding in plain words, a figure, tables, and how to make them again."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+
+from scoreband.io.score_columns import LEVEL, Declaration
+from scoreband.models.bank import Bank
+from scoreband.notes import Record
+from scoreband.options import parsers
+from scoreband.options.declarations import Options, flag_of
+from scoreband.report import pages, scores
+from scoreband.report.methods import percent
+from scoreband.report.tally import Tally
+from scoreband.scales.reporting import RAW
+from scoreband.version import VERSION
+
+if TYPE_CHECKING:
+    from scoreband.results.study import Study
+
+
+class Story(NamedTuple):
+    title: str
+    finding: list[str]  # lines of detail are indented
+    figure: Figure | None
+    tables: dict[str, pl.DataFrame]
+
+
+def of_study(study: "Study") -> Story:
+    held = {
+        name: heading
+        for name, heading in study.REPORTED.items()
+        if getattr(study, name) is not None
+    }
+    tables = {heading: study.table(name, brief=True) for name, heading in held.items()}
+    return Story(study.TITLE, study.finding.split("\n"), study.plot(), tables)
+
+
+def of_table(table: pl.DataFrame, declared: Declaration) -> Story:
+    finding = [f"Each of the {table.height:,} raw scores has a {percent(declared.level)} band."]
+    for score in declared.reported:
+        low, high = (table[name].to_numpy() for name in declared.scores[score][1:3] if name)
+        if len(rows := np.flatnonzero(np.isfinite(low) & np.isfinite(high))):
+            widths = high[rows] - low[rows]
+            finding.append(
+                f"On the {score.name} scale, bands are from {widths.min():.3g} to {widths.max():.3g} "
+                f"points wide. They are widest at a raw score of {table[RAW.name][int(rows[widths.argmax()])]}."
+            )
+    return Story(
+        "Score table", finding, scores.draw_table(table, declared), {"Every raw score": table}
+    )
+
+
+def of_examinees(found: Tally, title: str = "Scores", lead: str = "", what: str = "score") -> Story:
+    declared, name, sums = found.declared, found.score.name, found.sums.sum().row(0, named=True)
+    count, statuses, cuts = sums["count"], found.counts[declared.status], declared.rules.cuts
+    tables, what = (
+        {"Statuses": found.shares(declared.status)},
+        f"finite {what}" if statuses["unbounded"] else what,
+    )
+    finding = [*lead.splitlines(), f"{count:,} of {statuses.total():,} examinees have a {what}."]
+    if not count:
+        return Story(title, finding, None, tables)
+    mean = sums["total"] / count
+    finding[-1] += (
+        f" The mean of {name} is {mean:z.4g}, and its SD {max(sums['squares'] / count - mean**2, 0) ** 0.5:.3g}."
+    )
+    if sums["bands"]:
+        width = (sums["above"] - sums["below"]) / sums["bands"]
+        finding.append(f"A {percent(declared.level)} band is {width:.3g} points wide on average.")
+    if cuts:
+        tables = {"Performance levels": found.shares(LEVEL)} | tables
+    for cut, sides in zip(cuts, map(found.counts.__getitem__, declared.clears), strict=True):
+        if known := sides["below"] + sides["no"] + sides["above"]:
+            finding.append(
+                f"At the cut of {cut:.10g}, the band is wholly above for {sides['above'] / known:.0%} "
+                f"and wholly below for {sides['below'] / known:.0%}. For the other "
+                f"{sides['no'] / known:.0%}, the test cannot tell."
+            )
+    figure = scores.draw_scores(found.bins, name, cuts if found.score == declared.cut_score else ())
+    return Story(title, finding, figure, tables)
+
+
+def of_change(frame: pl.DataFrame, declared: Declaration, finding: str) -> Story:
+    (tally := Tally(declared)).add(frame)
+    return of_examinees(tally, "Change between two occasions", finding, "difference")
+
+
+def of_bank(table: pl.DataFrame, bank: Bank) -> Story:
+    thetas = np.linspace(bank.location.min() - 2, bank.location.max() + 2, 121)
+    information = bank.test_information(thetas)
+    finding = [
+        f"The bank has {bank.description}.",
+        f"It measures best near a theta of {thetas[information.argmax()]:z.1f}, where all its "
+        f"items together have an SE of {information.max() ** -0.5:.2g}.",
+    ]
+    figure = scores.draw_bank(bank.location, bank.logistic_slope, thetas, information)
+    return Story("Item bank", finding, figure, {"Items": table})
+
+
+def _typed(name: str, value: object, options: Options) -> str:
+    """As on the command line, but with no folder's name and no answer key."""
+    is_table = any(value is source for source in options.sources)
+    if isinstance(value, os.PathLike) or (is_table and parsers.is_file(value)):
+        return Path(str(value)).name
+    if name == "key" and str(value) not in ("bank", "none"):
+        return "(not shown)"
+    if isinstance(value, str | bool):
+        return str(value)
+    if is_table:
+        return "(given from Python)"
+    if isinstance(value, dict):
+        return ",".join(f"{key}:{share}" for key, share in value.items())
+    metavar = options.takes[name].metavar
+    has_fields = metavar == "SPEC" or (":" in metavar and "," not in metavar and name != "thetas")
+    typed = (":" if has_fields else ",").join(parsers.parts(value))
+    return typed if len(typed) < 2000 else typed[:2000] + "..."
+
+
+def page(story: Story, options: Options, record: Record) -> Iterator[bytes]:
+    return pages.encoded(
+        "report",
+        title=story.title,
+        finding=[line for line in story.finding if line[0] != " "],
+        details=[line.strip() for line in story.finding if line[0] == " "],
+        picture=story.figure and pages.inline(story.figure),
+        tables={heading: pages.Table.of(table) for heading, table in story.tables.items()},
+        notes=record.notes,
+        version=VERSION,
+        command=options.command,
+        settings={
+            flag_of(name): _typed(name, value, options)
+            for name, value in options.to_repeat().items()
+        },
+        checksums=record.checksums,
+    )

@@ -1,0 +1,164 @@
+"""One examinee's live adaptive test."""
+
+import hashlib
+import threading
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from scoreband.adaptive.attempt import Progress
+from scoreband.adaptive.engine import ALL_OPEN, Engine, Rotation
+from scoreband.errors import InputError
+from scoreband.inputs.attempts import read_steps
+from scoreband.inputs.cohort import drawn
+from scoreband.inputs.design import engine_of
+from scoreband.inputs.method import method_of
+from scoreband.inputs.population import of_thetas
+from scoreband.inputs.workers import workers_of
+from scoreband.io.sheet import number_in
+from scoreband.models.bank import Bank
+from scoreband.options import parsers
+from scoreband.options.declarations import Options
+from scoreband.results.frames import STATUSES, record_columns
+from scoreband.scales.reporting import THETA, Banded, Rules
+from scoreband.scoring.method import Method
+from scoreband.studies.plan import Plan
+from scoreband.studies.simulation import simulate
+
+_CALIBRATION_SIMULEES = 25_200  # a multiple of many numbers, so that round rates are exact
+
+
+@dataclass(frozen=True)
+class Result:
+    """The columns of `scoreband.score`, and why the test ended. None is what does not exist."""
+
+    n_items: int
+    raw: int | None
+    theta: float | None
+    se: float | None
+    theta_low: float | None
+    theta_high: float | None
+    status: str
+    reason: str | None  # None while the test goes on
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+
+class Live(NamedTuple):
+    """What all attempts at one test share."""
+
+    engine: Engine
+    method: Method
+    rotation: Rotation
+    lowest: int
+    bank: Bank  # the engine has a copy, so that no other use can push its tables out of memory
+
+    @classmethod
+    def of(cls, options: Options) -> "Live":
+        engine, rotation = engine_of(options), ALL_OPEN
+        bank, prior = engine.bank, engine.design.interim.prior
+        if options.lowest_category is None and bank.top.min() > 1:
+            raise InputError(
+                "Responses to these items could count from 0 or from 1, and scores depend on "
+                "which. Add --lowest-category=0 or --lowest-category=1."
+            )
+        engine, method = (
+            replace(engine, bank=replace(bank)),
+            method_of(options, options.estimators[0], prior),
+        )
+        if engine.design.max_exposure < 1:
+            simulees = drawn(of_thetas(options) or prior, _CALIBRATION_SIMULEES, 1).simulees
+            rotation = simulate(Plan(engine, ()), simulees, workers_of(options))[1]
+        engine.prepare(method)
+        live = cls(engine, method, rotation, options.lowest_category or 0, bank)
+        Attempt(live, 0).answer(live.lowest)  # loads the remaining kernels
+        return live
+
+    def attempt(self, records: object, seed: int | str) -> "Attempt":
+        attempt, steps = Attempt(self, seed), read_steps(records, self.bank, self.lowest)
+        if len(steps) > self.engine.design.longest:
+            raise InputError(
+                f"The records have {len(steps):,} items, and this test gives at most "
+                f"{self.engine.design.longest:,}. Check that they are from this design."
+            )
+        for item, category in steps:
+            attempt._take(item, category)
+        return attempt
+
+
+def _seed_number(seed: int | str) -> int:
+    """Text that is not a number is hashed."""
+    try:
+        return parsers.seed(seed)
+    except ValueError:
+        digest = hashlib.blake2b(str(seed).encode(errors="replace"), digest_size=8).digest()
+        return int.from_bytes(digest)
+
+
+class Attempt:
+    """One examinee's test. Its `records` and `seed` are all that needs storing."""
+
+    def __init__(self, test: Live, seed: int | str) -> None:
+        self.seed, self._test, self._bank = seed, test, test.engine.bank
+        self._steps = [Progress.start(test.engine, test.rotation, _seed_number(seed))]
+        self._lock = threading.Lock()
+
+    def __repr__(self) -> str:
+        state = "finished" if self.finished else f"next item {self.next_item!r}"
+        return f"<Attempt with {len(self._steps) - 1} answered, {state}>"
+
+    @property
+    def finished(self) -> bool:
+        return self._steps[-1].item < 0
+
+    @property
+    def next_item(self) -> str | None:
+        """The name of the item to give; None once the test has ended."""
+        item = self._steps[-1].item
+        return None if item < 0 else self._bank.label(item)
+
+    def answer(self, response: int) -> None:
+        """Record the scored response to `next_item`. A refused response changes nothing."""
+        with self._lock:
+            item, lowest = self._steps[-1].item, self._test.lowest
+            if item < 0:
+                raise InputError("This test has ended, and takes no more responses. See .result.")
+            truth = isinstance(response, bool | np.bool_) and self._bank.top[item] == 1
+            number = lowest + response if truth else number_in(parsers.text(response))
+            highest = lowest + int(self._bank.top[item])
+            if number is None or number not in range(lowest, highest + 1):
+                raise InputError(
+                    f"{response!r} is not a response to item {self.next_item!r}, which is scored "
+                    f"{lowest} to {highest}. Give its score, or check --lowest-category."
+                )
+            self._take(item, int(number) - lowest)
+
+    def _take(self, item: int, category: int) -> None:
+        self._steps.append(self._steps[-1].after(item, category))
+
+    @property
+    def result(self) -> Result:
+        """The score so far, which is final once the test has `finished`."""
+        engine, _, path, reason, _ = self._steps[-1]
+        why = reason.name.lower() if reason else None
+        if not path.length:
+            return Result(0, None, None, None, None, None, "no_responses", why)
+        estimates = engine.score(path, self._test.method)
+        band = Banded(estimates.theta, estimates.low, estimates.high, estimates.se)
+        status = STATUSES[Rules().issue({THETA: band}, estimates.status).status[0]]
+        theta, se, low, high = (None if np.isnan(x[0]) else float(x[0]) for x in estimates[:4])
+        raw = int(self._bank.term_category[path.terms].sum()) + self._test.lowest * path.length
+        return Result(path.length, raw, theta, se, low, high, status, why)
+
+    @property
+    def records(self) -> pl.DataFrame:
+        """Position, item, response, and the interim theta and SE after each."""
+        steps = self._steps[:]
+        interim = [step.engine.interim(step.path) for step in steps[1:]]
+        theta, se = (np.array([found[column][0] for found in interim]) for column in range(2))
+        positions, terms = np.arange(1, len(steps)), steps[-1].path.terms[0]
+        lowest = self._test.lowest
+        return pl.DataFrame(record_columns(self._bank, positions, terms, theta, se, lowest))

@@ -1,0 +1,93 @@
+"""The result of `change`: each examinee's difference between two occasions, on every score."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scoreband.inputs.saved_scores import Occasion, matched, read_occasions, shared_scores
+from scoreband.io.score_columns import Columns, Declaration
+from scoreband.models.arrays import Flags, Ints
+from scoreband.notes import log
+from scoreband.options.declarations import Options
+from scoreband.report import findings
+from scoreband.results.frames import STATUSES, floats, frame_of, to_pandas, without
+from scoreband.results.writing import deliver_table
+from scoreband.scales.reporting import Banded, Rules, Score
+from scoreband.studies.change import difference
+
+_NAMES = [*STATUSES, "only_before", "only_after", "repeated"]
+_STATUSES = pl.Series("status", _NAMES, pl.Enum(_NAMES))
+
+
+def _side(occasion: Occasion, key: str, rows: Ints) -> tuple[Banded, Ints]:
+    """Scores and status codes, with a last row of nothing for those who were not there."""
+    sheet, codes = occasion.sheet, np.zeros(len(occasion.sheet), np.int64)
+    if column := sheet.find(f"{occasion.scores[key].part}status"):
+        words = sheet.text(column).str.to_lowercase()
+        codes = words.cast(_STATUSES.dtype, strict=False).to_physical().fill_null(0).to_numpy()
+    return Banded._make(np.append(x, np.nan)[rows] for x in occasion.band(key)), np.append(
+        codes, 0
+    )[rows]
+
+
+def _columns(
+    occasions: list[Occasion], key: str, pairs: pl.DataFrame, level: float
+) -> list[pl.Series]:
+    rows = [pairs[side].cast(pl.Int64).fill_null(-1).to_numpy() for side in ("before", "after")]
+    (before, first), (after, second) = (
+        _side(one, key, some) for one, some in zip(occasions, rows, strict=True)
+    )
+    found = difference(before, after, level)
+
+    def said(word: str) -> Flags:
+        return np.asarray((first == _NAMES.index(word)) | (second == _NAMES.index(word)))
+
+    reasons = [
+        ("invalid", pairs["id"].is_null().to_numpy()),
+        ("repeated", pairs["repeated"].fill_null(False).to_numpy()),
+        ("only_before", rows[1] < 0),
+        ("only_after", rows[0] < 0),
+        ("invalid", said("invalid")),
+        ("unbounded", said("unbounded") | np.isinf(before.value) | np.isinf(after.value)),
+        ("no_responses", said("no_responses")),
+        ("undefined", np.isnan(found["se"])),
+        ("zero_width", np.isnan(found["z"])),
+        ("at_bound", said("at_bound")),
+    ]
+    codes = np.select([test for _, test in reasons], [_NAMES.index(word) for word, _ in reasons])
+    reliable = pl.Series("reliable", (found["difference_low"] > 0) | (found["difference_high"] < 0))
+    numbers = [floats(*column) for column in found.items()]
+    return [*numbers, without(reliable, np.isnan(found["z"])), _STATUSES.gather(codes)]
+
+
+def deliver_change(options: Options) -> Any:
+    """Where there are several scores, the columns of each but the whole test's take its name."""
+    occasions = read_occasions(options)
+    keys, pairs = shared_scores(occasions, options.column), matched(occasions, options.id_column)
+    columns, counts, prefixes = [pairs["id"]], {}, []
+    for key in keys:
+        score, own = occasions[0].scores[key], _columns(occasions, key, pairs, options.level)
+        prefix = score.part if score.kind in ("theta", "linear") else f"{score.value}_"
+        prefixes.append(prefix if len(keys) > 1 else "")
+        columns += [column.alias(prefixes[-1] + column.name) for column in own]
+        sure = own[2].filter(own[-2])
+        counts[score.value] = int((sure > 0).sum()), int((sure < 0).sum()), own[-2].count()
+    first = Columns(
+        *(
+            f"{prefixes[0]}{name}"
+            for name in ("difference", "difference_low", "difference_high", "se")
+        )
+    )
+    shown = {Score(first.value, "linear"): first}
+    declared = Declaration(shown, Rules(), "wald", options.level, status=f"{prefixes[0]}status")
+    frame, finding = frame_of(columns), findings.of_change(counts, options.level)
+    log.info(finding)
+    deliver_table(
+        frame,
+        options,
+        lambda tell: tell.of_change(frame, declared, finding),
+        "Rows",
+        declared.status,
+    )
+    return frame if occasions[0].sheet.pandas is None else to_pandas(frame, {})

@@ -1,0 +1,182 @@
+"""The result of `coverage`."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from scoreband.bands import binomial
+from scoreband.errors import InputError
+from scoreband.inputs.population import Evidence
+from scoreband.inputs.rule import IRT_INTERVALS, rule_of
+from scoreband.inputs.workers import workers_of
+from scoreband.models.arrays import Floats
+from scoreband.models.populations import Beta
+from scoreband.notes import note
+from scoreband.options.declarations import Options
+from scoreband.report import findings, methods
+from scoreband.results.frames import table_of
+from scoreband.results.study import FixedStudy, fit_tables
+from scoreband.scales.reporting import reported
+from scoreband.scoring.rule import ScoringRule
+from scoreband.studies.comparison import Comparison, Result, Row, rows_of
+from scoreband.studies.coverage import Tabulated, failures, stretch_edges
+from scoreband.studies.population import ability_columns, at_cuts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+UNIFORM = Beta(1, 1)  # the population, if there is no other
+_CURVE_POINTS = 401
+_MOST_SIMULEES, _MOST_TESTS, _MOST_CELLS = 100_000, 10**8, 10**8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coverage(FixedStudy):
+    """The results of `scoreband.coverage`. Its `scores` are by the first interval and level."""
+
+    conditional: pl.DataFrame  # coverage and width at each ability, or for each simulee
+    cuts: pl.DataFrame | None  # the same, where the true score equals each cut
+    diagnostics: pl.DataFrame  # true and estimated SEMs, and coverage with the true one
+    population: pl.DataFrame
+    fit: pl.DataFrame | None
+
+    TABLES: ClassVar = (
+        "summary",
+        "conditional",
+        "cuts",
+        "diagnostics",
+        "population",
+        "fit",
+        "scores",
+    )
+    TITLE: ClassVar = "Coverage of the intervals"
+    REPORTED: ClassVar = {
+        "summary": "Each method",
+        "cuts": "At the cuts",
+        "population": "Population",
+    }
+
+    @property
+    def finding(self) -> str:
+        return findings.of_coverage(self.summary, reported(self._rule.scores)[0].name)
+
+    def plot(self) -> "Figure":
+        from scoreband.report.evidence import draw_coverage
+
+        return draw_coverage(self.conditional, self.summary)
+
+
+def _rules(evidence: Evidence, options: Options) -> list[ScoringRule]:
+    """By default every interval, starting with the one that `table` would use."""
+    rule = evidence.rule
+    every = IRT_INTERVALS if rule.test.bank else binomial.INTERVALS
+    usable = [name for name in every if rule.test.top > 1 or name not in binomial.FROM_SEMS]
+    names = options.lists.get("interval") or dict.fromkeys([rule.method.interval, *usable])
+    each = (
+        replace(options, interval=name, level=level, norms=())
+        for level in options.each("level")
+        for name in names
+    )
+    return [rule_of(one, rule.test, evidence.counts) for one in each]
+
+
+def _labels(row: Row) -> dict[str, Any]:
+    rule, score = row.rule, row.score
+    kind = rule.scale_interval if score.kind == "table" else None
+    return {
+        "interval": rule.method.interval,
+        "scale_interval": kind,
+        "level": rule.method.level,
+        "scale": score.name,
+    }
+
+
+def _curves(
+    study: Comparison, row: Row, covered: Floats, widths: Floats, columns: dict[str, Floats]
+) -> pl.DataFrame:
+    return table_of(
+        _labels(row),
+        columns | {"true_score": study.truth[row.score], "coverage": covered, "width": widths},
+    )
+
+
+def _summary(study: Comparison, results: list[Result], sampled: bool) -> pl.DataFrame:
+    edges, rule, records = stretch_edges(study.population.abilities), study.rows[0].rule, []
+    abilities = np.append(edges, [result.summary.worst for result in results])
+    places = {score: rule.true_score(score)(abilities) for score in rule.scores}
+    for n, (row, (summary, width, _, _)) in enumerate(zip(study.rows, results, strict=True)):
+        record = (
+            _labels(row) | dict(zip(summary._fields[:4], summary, strict=False)) | {"width": width}
+        )
+        if sampled:
+            record["mean_se"] = summary.sd / np.sqrt(len(study.at) - 1 or np.nan)
+        record |= {"min_at": places[row.score][len(edges) + n], "best": False}
+        for name, way in (("too_low", -1), ("too_high", 1)):
+            runs = np.sort(places[row.score][failures(summary, row.rule.method.level, way)])
+            record[name] = "; ".join(f"{low:z.4g} to {high:z.4g}" for low, high in runs) or None
+        records.append(record)
+    texts, error = (
+        dict.fromkeys(("scale_interval", "too_low", "too_high"), pl.String),
+        pl.col("rms_error"),
+    )
+    table = pl.DataFrame(records, schema_overrides=texts).fill_nan(None)
+    return table.with_columns(best=error <= error.min().over("level", "scale") + 1e-9)
+
+
+def coverage_of(evidence: Evidence, options: Options) -> Coverage:
+    rule, population, _, counts = evidence
+    methods.note_rule(rule, with_interval=False)
+    model, rows = (
+        rule.test.model,
+        [*rows_of(_rules(evidence, options), options.each("scale_interval"))],
+    )
+    fit, sampled = fit_tables(population, model), bool(options.simulees or options.replications)
+    if sampled:
+        simulees, replications = options.simulees or 1000, options.replications or 1000
+        if simulees > min(_MOST_SIMULEES, _MOST_TESTS // replications, _MOST_CELLS // model.top):
+            raise InputError(
+                f"The sample is past the limit of {_MOST_SIMULEES:,} simulees, {_MOST_TESTS:,} tests "
+                f"or {_MOST_CELLS:,} simulees times raw scores. Use fewer, or leave both options out "
+                "for exact results."
+            )
+        note(f"Sample: {simulees:,} simulees, {replications:,} times each; seed {options.seed}.")
+        random = np.random.default_rng(options.seed)
+        at = np.sort(population.abilities.quantile(random.random(simulees).clip(1e-17)))
+        study = Comparison(
+            rows, population, at, Tabulated.of(model, at).sample(replications, random)
+        )
+        results = [*study.sampled(replications, random)]
+    else:
+        at = population.levels(options.thetas, _CURVE_POINTS)
+        study = Comparison(rows, population, at, Tabulated.of(model, at))
+        results = [*study.exact(workers_of(options))]
+
+    columns, cuts = ability_columns(rule, at), None
+    curves = [
+        _curves(study, row, *result[2:], columns) for row, result in zip(rows, results, strict=True)
+    ]
+    diagnostics = [
+        table_of({"level": level, "scale": s.name}, columns | sems)
+        for level, s, sems in study.diagnostics(counts())
+    ]
+    if options.cuts:
+        there = Comparison(rows, population, at := at_cuts(rule), Tabulated.of(model, at))
+        columns = {"cut": np.array(options.cuts)} | ability_columns(rule, at)
+        cuts = pl.concat(
+            _curves(there, row, *there.curves(row), columns)
+            for row in rows
+            if row.score == rule.cut_score
+        )
+    summary = _summary(study, results, sampled)
+    return Coverage(
+        summary,
+        options.to_repeat(),
+        rule,
+        population,
+        pl.concat(curves),
+        cuts,
+        pl.concat(diagnostics),
+        *fit,
+    )

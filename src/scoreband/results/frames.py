@@ -1,0 +1,85 @@
+"""From arrays to frames. Users' names are given to columns last, since polars reads some as patterns."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scoreband.errors import InputError
+from scoreband.io.examinees import Examinees
+from scoreband.models.arrays import Flags, Floats, Ints
+from scoreband.models.bank import Bank
+from scoreband.models.status import Status
+
+STATUSES = [status.name.lower() for status in Status]
+_STATUSES = pl.Series("status", STATUSES, pl.Enum(STATUSES))
+
+
+def floats(name: str, values: Floats) -> pl.Series:
+    """NaN becomes null."""
+    return pl.Series(name, values, nan_to_null=bool(np.isnan(values.min(initial=0.0))))
+
+
+def without(series: pl.Series, absent: Flags) -> pl.Series:
+    return series.scatter(np.flatnonzero(absent), None) if absent.any() else series
+
+
+def statuses(codes: Ints) -> pl.Series:
+    return _STATUSES.gather(codes)
+
+
+def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    named: dict[str, pl.Series] = {}
+    for column in columns:
+        if named.setdefault(column.name, column) is not column:
+            raise InputError(
+                f"The result would have two columns named {column.name!r}. Rename that column, "
+                "scale or subscore in its file."
+            )
+    return pl.DataFrame([*named.values()])
+
+
+def table_of(labels: Mapping[str, Any], numbers: Mapping[str, Floats]) -> pl.DataFrame:
+    """A frame of numbers, after some columns that are the same in every row."""
+    frame = pl.DataFrame([floats(name, column) for name, column in numbers.items()])
+    same = (pl.lit(v, pl.String if v is None else None).alias(name) for name, v in labels.items())
+    return frame.select(*same, pl.all())
+
+
+def kept_columns(people: Examinees) -> list[pl.Series]:
+    names = [name for name in people.kept if name != "id" or name != people.id_column]
+    return [people.column(name).alias(name) for name in names]
+
+
+def record_columns(
+    bank: Bank, positions: Ints, terms: Ints, theta: Floats, se: Floats, lowest: int
+) -> list[pl.Series]:
+    """The steps of adaptive tests, in the long layout that `score` reads."""
+    names = pl.Series("item", bank.labels)
+    return [
+        pl.Series("position", positions, pl.Int32),
+        names.gather(bank.term_item[terms]),
+        pl.Series("response", bank.term_category[terms] + lowest, pl.Int32),
+        floats("theta", theta),
+        floats("se", se),
+    ]
+
+
+def to_pandas(frame: pl.DataFrame, originals: Mapping[str, Any], index: Any = None) -> Any:
+    """Through NumPy, so that pyarrow is not needed. `originals` replace some columns."""
+    import pandas as pd
+
+    data: dict[str, Any] = {}
+    for name, named in frame.to_dict().items():
+        column = named.alias("")
+        if name in originals:
+            data[name] = originals[name]
+        elif isinstance(column.dtype, pl.Enum):
+            codes = column.to_physical().cast(pl.Int8).fill_null(-1).to_numpy()
+            data[name] = pd.Categorical.from_codes(codes, pd.Index([*column.dtype.categories]))
+        elif column.dtype == pl.Boolean:
+            data[name] = pd.array(column.to_list(), "boolean")
+        else:
+            data[name] = column.to_numpy(writable=True)
+    return pd.DataFrame(data, index=index, copy=False)

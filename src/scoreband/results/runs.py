@@ -1,0 +1,193 @@
+"""The tables of a simulation, whether it was sampled or exact."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from scoreband.adaptive.design import Reason
+from scoreband.adaptive.engine import Rotation
+from scoreband.results.frames import (
+    floats,
+    frame_of,
+    kept_columns,
+    record_columns,
+    statuses,
+    table_of,
+    without,
+)
+from scoreband.inputs.cohort import Cohort
+from scoreband.models.arrays import Floats, offsets_of
+from scoreband.models.status import Status
+from scoreband.scoring.workers import Workers
+from scoreband.studies import sampling, simulation
+from scoreband.studies.enumeration import Levels, Totals
+from scoreband.studies.plan import Plan, on_scale
+from scoreband.studies.sampling import Groups
+from scoreband.studies.simulation import Sample
+from scoreband.studies.sums import Moments, statistics
+
+_BANDS = 10
+
+
+@dataclass(frozen=True)
+class Run(ABC):
+    plan: Plan
+
+    @property
+    @abstractmethod
+    def at_levels(self) -> bool: ...
+
+    @property
+    def count(self) -> int | None:
+        """Of examinees, if there are any."""
+        return None
+
+    @property
+    @abstractmethod
+    def exposure(self) -> Floats: ...
+
+    @property
+    def eligibility(self) -> Floats:
+        shares = np.zeros(len(self.plan.engine.bank))
+        for area in self.plan.engine.design.areas:
+            shares[area.items] = 1
+        return shares
+
+    @property
+    @abstractmethod
+    def reasons(self) -> Floats: ...
+
+    @abstractmethod
+    def conditional(self) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def overall(self) -> pl.DataFrame: ...
+
+    def _table(self, found: Iterable[dict[str, Floats]], pooled: bool) -> pl.DataFrame:
+        """From the statistics of each method."""
+        parts = (
+            table_of({"estimator": method.estimator}, numbers)
+            for method, numbers in zip(self.plan.methods, found, strict=True)
+        )
+        table = pl.concat(parts).select("theta", pl.exclude("theta"))
+        if not pooled:
+            return table.drop("correlation")
+        # Over all abilities the errors' SD takes in differences of bias, and tells no information.
+        undefined = {"theta", "information", "information_se"}.intersection(table.columns)
+        return table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in undefined)
+
+
+@dataclass(frozen=True)
+class Enumerated(Run):
+    levels: Levels
+    totals: Totals
+
+    @property
+    def at_levels(self) -> bool:
+        return not self.levels.spacing
+
+    @property
+    def exposure(self) -> Floats:
+        return self.totals.uses.clip(0, 1)
+
+    @property
+    def reasons(self) -> Floats:
+        return self.totals.reasons
+
+    def _statistics(self, moments: Iterable[Moments]) -> Iterable[dict[str, Floats]]:
+        return map(statistics, moments, map(on_scale, self.plan.methods))
+
+    def conditional(self) -> pl.DataFrame:
+        moments = self.totals.moments(self.plan, self.levels)
+        return self._table(
+            self._statistics(part.take(self.levels.shown) for part in moments), False
+        )
+
+    def overall(self) -> pl.DataFrame:
+        return self._table(self._statistics(self.totals.pooled(self.plan, self.levels)), True)
+
+
+@dataclass(frozen=True)
+class Sampled(Run):
+    cohort: Cohort
+    sample: Sample
+    rotation: Rotation
+    workers: Workers  # on this machine, to retrace the tests
+
+    @property
+    def at_levels(self) -> bool:
+        return self.cohort.levels is not None
+
+    @property
+    def count(self) -> int:
+        return len(self.cohort.simulees)
+
+    @property
+    def exposure(self) -> Floats:
+        return self.sample.uses / self.count
+
+    @property
+    def eligibility(self) -> Floats:
+        return super().eligibility * (self.rotation.arcs if len(self.rotation.arcs) else 1)
+
+    @property
+    def reasons(self) -> Floats:
+        return np.bincount(self.sample.reasons, minlength=len(Reason)) / self.count
+
+    def _statistics(self, groups: Groups) -> Iterable[dict[str, Floats]]:
+        thetas, drawn = self.cohort.simulees.thetas, self.cohort.people is None
+        for scores, method in zip(self.sample.scores, self.plan.methods, strict=True):
+            yield sampling.summarise(self.sample, thetas, scores, method, groups, drawn)
+
+    def conditional(self) -> pl.DataFrame:
+        levels = self.cohort.levels
+        if levels is None:
+            starts = np.unique(np.arange(_BANDS + 1) * self.count // _BANDS)
+            groups = Groups(starts, np.argsort(self.cohort.simulees.thetas, kind="stable"))
+            return self._table(self._statistics(groups), False)
+        groups = Groups(np.arange(0, self.count + 1, self.count // len(levels)))
+        return self._table((found | {"theta": levels} for found in self._statistics(groups)), False)
+
+    def overall(self) -> pl.DataFrame:
+        return self._table(self._statistics(Groups(np.array([0, self.count]))), True)
+
+    def examinees(self) -> pl.DataFrame:
+        sample, cohort = self.sample, self.cohort
+        columns = [
+            pl.Series("theta", cohort.simulees.thetas),
+            pl.Series("n_items", sample.lengths),
+            pl.Series("reason", [reason.name.lower() for reason in Reason]).gather(sample.reasons),
+        ]
+        for method, scores in zip(self.plan.methods, sample.scores, strict=True):
+            name = method.estimator.replace("-", "_")
+            columns.append(floats(name, scores.theta))
+            if on_scale(method):
+                columns += map(
+                    floats, (f"{name}_{end}" for end in ("se", "low", "high")), scores[1:4]
+                )
+                columns.append(statuses(scores.status).alias(f"{name}_status"))
+        if (people := cohort.people) is None:
+            return pl.DataFrame([cohort.ids, *columns])
+        rows = without(pl.Series((~people.invalid).cumsum() - 1), people.invalid)
+        status = statuses(np.where(people.invalid, Status.INVALID, Status.OK))
+        return frame_of(
+            [
+                people.ids(),
+                *(column.gather(rows) for column in columns),
+                status,
+                *kept_columns(people),
+            ]
+        )
+
+    def records(self) -> pl.DataFrame:
+        engine, lengths = self.plan.engine, self.sample.lengths
+        trace = simulation.retrace(
+            engine, self.cohort.simulees, self.rotation, lengths, self.workers
+        )
+        owners = np.arange(self.count, dtype=np.uint32).repeat(lengths)
+        positions = np.arange(1, len(owners) + 1) - offsets_of(lengths)[owners]
+        steps = record_columns(engine.bank, positions, *trace, self.plan.lowest)
+        return pl.DataFrame([self.cohort.ids.gather(owners), *steps])
