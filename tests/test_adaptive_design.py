@@ -252,7 +252,7 @@ def test_exposure_control_restricts_only_the_popular_items():
         ({}, "Say when the test ends"),
         ({"length": 31}, "needs 31 items from the bank, which has 30"),
         ({"length": 5, "stop_se": 0.3}, "--length fixes it"),
-        ({"min_length": 9, "max_length": 5}, "above --max-length"),
+        ({"min_length": 9, "max_length": 5, "stop_se": 0.3}, "above --max-length"),
         ({"min_length": 40, "stop_se": 0.3}, "needs 40 items"),
         ({"stop_se": 0}, "above 0"),
         ({"length": 10, "max_exposure": 0.3}, "mean exposure is 0.3333"),
@@ -267,7 +267,7 @@ def test_exposure_control_restricts_only_the_popular_items():
         ({"length": 5, "strata": 2}, "is for --select a-stratified"),
         ({"stop_se": 0.3, "select": "a-stratified"}, "Give a --length"),
         ({"length": 5, "select": "random", "randomesque": 2}, "random has no best"),
-        ({"stop_cut": 0, "interval": "none"}, "needs an interval"),
+        ({"stop_cut": 0, "interval": "none"}, "is for an interval"),
         ({"length": 5, "adjust": 0.3}, "is for ML"),
     ],
 )

@@ -104,7 +104,9 @@ def test_random_scales_against_plain_sums(seed):
     up = random.integers(0, 4, k + 1).cumsum()
     scales = {"up": up, "down": 500 - 1.5 * up, "line": 3.0 * np.arange(k + 1) + 7}
     options = {"scale": {"raw": np.arange(k + 1)} | scales, "level": level}
-    options |= {"interval": METHODS[seed % 6], "population": "beta:3.4:1.9"}
+    options |= {"interval": METHODS[seed % 6], "extend_ends": False}
+    if options["interval"] == "overall":
+        options["population"] = "beta:3.4:1.9"
     table = scoreband.table(**options)
     observed = scoreband.table(scale_interval="observed", **options)
     x, low, high = table.select("raw", "raw_low", "raw_high").to_numpy().T

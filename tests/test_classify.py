@@ -1,14 +1,12 @@
-"""`classify` and `change`."""
+"""`classify`."""
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 from scipy import integrate, stats
 from support import DATA, close, logistic, reference, refused
 
 import scoreband
-from scoreband import change, classify
+from scoreband import classify
 
 BANK = {"items": scoreband.read_items(DATA / "a_bank.csv", scaling=1)}
 FREQUENCIES = {"length": 40, "population": DATA / "e_ctt_frequencies.csv"}
@@ -20,7 +18,7 @@ RATES = ["accuracy", "consistency", "kappa", "false_positive", "false_negative"]
     ("method", "cuts"), [("lee", "18,25,32"), ("rudner", "-0.825,0.125,1.075")]
 )
 def test_lee_and_rudner_match_cacirt(method, cuts):
-    options = BANK | {"method": method, "cuts": cuts}
+    options = BANK | {"method": method, "cuts": cuts, "cuts_on": "raw" if method == "lee" else None}
     study = classify(**options, grid="-6:6:241", thetas="-6:6:241")
     assert study.summary.columns[:6] == ["cut", *RATES]
     assert study.summary["cut"].to_list() == [*cuts.split(","), "all"]
@@ -92,18 +90,17 @@ def test_cuts_on_theta_or_its_linear_scale():
     close(rates(method="rudner", linear="10:50", cuts=55), plain, 1e-9)
     close(rates(method="rudner", linear="-10:50", cuts=45), plain[:, [0, 1, 2, 4, 3]], 1e-9)
     close(rates(method="rudner", linear="10:50.5", round=0, cuts=56), plain, 1e-9)
-    true_raw = scoreband.precision(**BANK, thetas=0.5).summary["true_raw"][0]
-    close(rates(cuts=0.5, cuts_on="theta"), rates(cuts=true_raw), 1e-8)
+    close(rates(cuts=0.5, cuts_on="theta"), rates(linear="10:50", cuts=55), 1e-9)
 
 
 def test_raw_scores_that_count_from_one():
-    bank = {"items": DATA / "b_bank.csv", "scaling": 1}
+    bank = {"items": DATA / "b_bank.csv", "scaling": 1, "cuts_on": "raw"}
     zero, one = classify(**bank, cuts=22), classify(**bank, cuts=42, lowest_category=1)
     close(one.summary[RATES], zero.summary[RATES], 1e-9)
 
 
 def test_below_chance_everyone_truly_passes():
-    found = classify(items=logistic(*[(1, 0, 0.25)] * 20), cuts=4).summary
+    found = classify(items=logistic(*[(1, 0, 0.25)] * 20), cuts=4, cuts_on="raw").summary
     assert found["false_positive"][0] == 0 < found["false_negative"][0]
 
 
@@ -118,7 +115,7 @@ def test_below_chance_everyone_truly_passes():
         ({**FREQUENCIES, "cuts": 7, "method": "livingston-lewis"}, "Add --reliability"),
         ({**FREQUENCIES, "cuts": 7, "reliability": 0.99}, "too far from KR-21"),
         ({**BANK, "cuts": 0.5}, "--cuts-on theta"),
-        ({**BANK, "cuts": 25, "method": "rudner"}, "beyond everyone's theta"),
+        ({**BANK, "cuts": 25, "method": "rudner"}, "beyond this test's true theta"),
         ({**BANK, "cuts": 120, "method": "rudner", "scale": DATA / "e_conversion.csv"}, "by theta"),
     ],
 )
@@ -128,82 +125,7 @@ def test_bad_options(options, message):
 
 
 def test_the_classify_command(run):
-    status, out, err = run("classify --items bank.csv --cuts 2,3")
-    study = classify(items="bank.csv", cuts=[2, 3])
+    status, out, err = run("classify --items bank.csv --cuts 2,3 --cuts-on raw")
+    study = classify(items="bank.csv", cuts=[2, 3], cuts_on="raw")
     assert (status, out) == (0, study.summary.write_csv())
     assert "lee; cuts on raw" in err and len(study.plot().axes) == 1
-
-
-def occasion(*rows):
-    return pl.DataFrame(rows, ["id", "theta", "se"], orient="row")
-
-
-def test_change_uses_each_occasions_own_error():
-    before, after = (
-        occasion(("a", 0.0, 0.3), ("b", 1.0, 0.6)),
-        occasion(("b", 0.0, 0.8), ("a", 1.0, 0.4)),
-    )
-    found, z = change(before, after), stats.norm.ppf(0.975)
-    assert found["id", "reliable", "status"].rows() == [("a", True, "ok"), ("b", False, "ok")]
-    numbers = ["before", "after", "difference", "se", "difference_low", "difference_high", "z"]
-    close(
-        found[numbers],
-        [[0, 1, 1, 0.5, 1 - z / 2, 1 + z / 2, 2], [1, 0, -1, 1, -1 - z, z - 1, -1]],
-        1e-12,
-    )
-    assert change(before, after, level=68)["reliable"].all()
-
-
-def test_no_row_of_either_occasion_is_dropped():
-    rows = [("gone", 1.0, 0.3), ("twice", 1.0, 0.3), ("twice", 2.0, 0.3), ("top", np.inf, None)]
-    before = occasion(*rows, ("sure", 1.0, 0.0), (None, 5.0, 0.3), ("away", None, None))
-    after = occasion(*((name, 3.0, 0.3) for name in ("new", "twice", "top", "sure", "away")))
-    assert change(before, after)["id", "before", "after", "reliable", "status"].rows() == [
-        ("gone", 1.0, None, None, "only_before"),
-        ("twice", 1.0, None, None, "repeated"),
-        ("twice", 2.0, None, None, "repeated"),
-        ("top", np.inf, 3.0, None, "unbounded"),
-        ("sure", 1.0, 3.0, None, "zero_width"),
-        (None, 5.0, None, None, "invalid"),
-        ("away", None, 3.0, None, "undefined"),
-        ("new", None, 3.0, None, "only_after"),
-        ("twice", None, 3.0, None, "repeated"),
-    ]
-
-
-def test_change_reads_the_other_commands_results(run, folder):
-    (folder / "later.csv").write_text(
-        "id,q1,q2,q3\nb4,1,0,1\n0007,1,1,2\nZoë,1,0,2\nNA,0,1,1\n", "utf-8"
-    )
-    for name in ("wide", "later"):
-        run(f"score {name}.csv --items bank.csv --estimator ml --linear 10:50 --out {name}_ml.csv")
-    status, out, err = run("change wide_ml.csv later_ml.csv")
-    found = change("wide_ml.csv", "later_ml.csv")
-    assert (status, out) == (0, found.write_csv()) and "Score: scale" in err
-    assert found["id", "status"].rows() == [
-        ("0007", "unbounded"),
-        ("NA", "ok"),
-        ("Zoë", "ok"),
-        ("b4", "no_responses"),
-    ]
-    thetas = change("wide_ml.csv", "later_ml.csv", column="theta")
-    close(found["difference", "se"], 10 * thetas["difference", "se"].to_numpy(), 1e-9)
-    assert "is an input" in run("change wide_ml.csv later_ml.csv --out later_ml.csv")[2]
-
-    several = scoreband.intervals("raw.csv", scale="scale.csv")
-    with refused("--column: one of 'raw', 'scale', 'ge'"):
-        change(several, several)
-    with refused("no score in common"):
-        change(several, "raw.csv")
-
-
-def test_pandas_gives_pandas_and_ids_match_as_text():
-    before = pd.DataFrame({"id": [7, 8], "score": [90, 100], "sem": [3, 3]})
-    found = change(before, {"id": ["8", "7"], "score": [101, 110], "sem": [4, 4]})
-    assert found["difference"].tolist() == [20, 1] and found["reliable"].tolist() == [True, False]
-
-
-def test_change_in_published_scores_is_the_reliable_change_index():
-    published = {"sd": 15, "reliability": 0.91, "interval": "classical"}
-    found = change(*(scoreband.intervals([score], **published) for score in (80, 95)))
-    close(found["z"], 15 / (4.5 * 2**0.5), 1e-12)

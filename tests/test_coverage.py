@@ -82,7 +82,8 @@ def test_summaries_match_a_dense_grid(options, way):
     low, high = limits or (0, 1)
     share = low + (high - low) * stats.beta.ppf((np.arange(100_000) + 0.5) / 100_000, alpha, beta)
     p = stats.binom.pmf(np.arange(10), 9, share[:, None])
-    table, study = scoreband.table(**options), coverage(**options)
+    printed = options if options["interval"] == "overall" else options | {"population": None}
+    table, study = scoreband.table(**printed), coverage(**options)
     for name, truth in (("raw", 9 * share), ("scale", p @ values)):
         covered, width = brute(table, name, p, truth)
         row = study.summary.filter(scale=name).row(0, named=True)
@@ -116,7 +117,7 @@ def test_a_credible_interval_covers_as_stated_under_its_own_prior():
     beta = {"prior": "beta:3.4:1.9", "extend_ends": False, **PAPER}
     close(coverage(length=300, interval="credible", level=0.8, **beta).summary["mean"], 0.8, 1e-9)
     irt = coverage(
-        items=DATA / "b_bank.csv", scaling=1, linear="10:50", interval="credible"
+        items=DATA / "b_bank.csv", scaling=1, linear="10:50", interval="credible", extend_ends=False
     ).summary
     assert irt["scale"].to_list() == ["raw", "theta", "scale"]
     close(irt["mean"], [0.95] * 3, 1e-5)

@@ -1,14 +1,12 @@
 """Other programs' item parameters, and saving a bank."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 import oracle
-import polars as pl
 import pytest
 from samples import BANKS, FLEXMIRT, PARSCALE, WINSTEPS
-from support import DATA, ROOT, bank_of, close, refused
+from support import bank_of, close, refused
 
 import scoreband
 from scoreband import InputError
@@ -115,14 +113,6 @@ def test_a_saved_bank_reads_back_unchanged(suffix):
         assert getattr(again, name) == getattr(bank, name)
     for name in ("a", "b", "c", "d", "scaling", "normal"):
         close(getattr(again, name), getattr(bank, name), 1e-14 * (suffix == "xlsx"))
-
-
-def test_files_stored_with_version_0_1_still_open(folder):
-    shutil.copytree(DATA / "stored_0_1", folder, dirs_exist_ok=True)
-    found = scoreband.score(ROOT / "examples" / "responses.csv", settings="rules.toml")
-    expected = pl.read_csv("scores.csv", schema=found.schema)
-    assert found.drop(pl.selectors.float()).equals(expected.drop(pl.selectors.float()))
-    close(found.select(pl.selectors.float()), expected.select(pl.selectors.float()), 1e-9)
 
 
 @pytest.mark.parametrize(

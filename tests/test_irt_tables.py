@@ -51,7 +51,9 @@ def test_random_forms_against_the_oracle(seed):
         room = len(categories) - 1
         p = sum(np.pad(p * row, ((k, room - k), (0, 0))) for k, row in enumerate(categories))
     scale = np.arange(len(p)) ** 1.5
-    table = scoreband.table(items=bank, scale=scale, level=0.9)
+    table = scoreband.table(
+        items=bank, scale=scale, level=0.9, interval="credible", extend_ends=False
+    )
     expected = np.array([oracle.summarise(thetas, row * stats.norm.pdf(thetas), 0.9) for row in p])
     close(table["theta", "se"], expected[:, :2], 1e-6)
     close(table["theta_low", "theta_high"], expected[:, 2:], 1e-4)
@@ -75,7 +77,7 @@ def test_scores_at_or_below_chance_get_a_status():
     assert table["theta"][:7].null_count() == 7
     # Pure guessing gives 0 or 1 right 1% of the time, and 2 or fewer 4%.
     assert table["theta_low"][:3].to_list() == [None, None, -np.inf]
-    close(table["raw_low"][2], 6, 1e-12)
+    close(scoreband.table(items=bank, estimator="tcc", extend_ends=False)["raw_low"][2], 6, 1e-12)
     bounded = scoreband.table(items=bank, estimator="tcc", bounds="-4:4")
     assert bounded[[0, 6, 30]]["theta", "status"].rows() == [(t, "at_bound") for t in (-4, -4, 4)]
     adjusted = scoreband.table(items=bank, estimator="tcc", adjust=0.5)

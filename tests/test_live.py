@@ -108,7 +108,7 @@ def test_responses_of_any_plain_type_and_none_after_the_end():
 def test_the_lowest_category_of_a_questionnaire_is_never_guessed():
     items = {"item": ["p", "q"], "a": [2, 1], "b1": [-1, -1], "b2": [1, 0.5]}
     design = {"model": "grm", "scaling": 1, "length": 2}
-    with refused("lowest_category=0 or"):
+    with refused("--lowest-category 0 or"):
         AdaptiveTest(items, **design)
     zero, one = (AdaptiveTest(items, **design, lowest_category=n) for n in (0, 1))
     with refused("scored 1 to 3"):
@@ -167,5 +167,5 @@ def test_live_exposure_stays_near_its_rate():
 def test_only_a_design_is_taken():
     with pytest.raises(TypeError, match="replications"):
         AdaptiveTest(pool(10), length=3, replications=5)
-    with refused("one score"):
+    with refused("eap,ml is not available"):
         AdaptiveTest(pool(10), length=3, estimator="eap,ml")

@@ -95,16 +95,21 @@ def test_with_items_a_normal_population_is_fitted_to_raw_scores():
     counts = stats.norm.pdf(thetas, 0.4, 1.3) @ [
         oracle.score_distribution(items, t) for t in thetas
     ]
-    found = classify(items=bank_of(items), population={"raw": range(11), "n": 100 * counts}, cuts=5)
+    found = classify(
+        items=bank_of(items),
+        population={"raw": range(11), "n": 100 * counts},
+        cuts=5,
+        cuts_on="raw",
+    )
     close(found.population["mean", "sd"], [[0.4, 1.3]], 1e-4)
 
 
 def test_scored_results_are_fitted_by_their_raw_scores_if_those_are_complete():
-    bank = {"items": DATA / "a_bank.csv", "scaling": 1}
+    bank, cut = {"items": DATA / "a_bank.csv", "scaling": 1}, {"cuts": 20, "cuts_on": "raw"}
     scores = score(DATA / "a_responses.csv", **bank)
-    assert classify(**bank, population=scores, cuts=20).population["sd"][0] == pytest.approx(
+    assert classify(**bank, population=scores, **cut).population["sd"][0] == pytest.approx(
         scores["theta"].std()
     )
     whole = score(reference("a_responses").fill_null(0), **bank)
-    one, other = (classify(**bank, population=p, cuts=20) for p in (whole, whole["raw"]))
+    one, other = (classify(**bank, population=p, **cut) for p in (whole, whole["raw"]))
     assert one.population.equals(other.population)

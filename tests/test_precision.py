@@ -46,12 +46,18 @@ def test_irt_scale_reliability_matches_emreliability():
         close(marginal.filter(scale="scale")["reliability"], expected, within)
 
 
-def test_theta_and_its_linear_scale_use_information():
+def test_figures_from_information_are_named_as_that():
     study = precision(items=logistic(*[(1, 0, 0)] * 30), linear="10:50", thetas=[0], cuts=60)
-    close(study.summary["true_scale", "scale_sem", "information"], [[50, 10 / 7.5**0.5, 7.5]], 1e-9)
+    close(
+        study.summary["true_scale", "scale_information_sem", "information"],
+        [[50, 10 / 7.5**0.5, 7.5]],
+        1e-9,
+    )
     close(study.cuts["cut", "theta", "true_raw"], [[60, 1, 30 / (1 + np.exp(-1))]], 1e-9)
     error = (2 + 2 * np.exp(0.5)) / 30  # the mean of 1 / (30 p q) = (2 + 2 cosh theta) / 30
-    rows = study.marginal.filter(pl.col("scale") != "raw")["sem", "reliability"]
+    rows = study.marginal.filter(pl.col("scale") != "raw")[
+        "information_sem", "information_reliability"
+    ]
     close(rows, [[error**0.5, 1 / (1 + error)], [10 * error**0.5, 1 / (1 + error)]], 2e-4)
 
 
@@ -130,7 +136,7 @@ def test_each_group_is_as_if_alone(model):
         ({"responses": RESPONSES, "item_strata": "39,1"}, "stratum of one item"),
         ({"responses": RESPONSES, "group": "school"}, "no column 'school'"),
         ({"length": 40, "group": "school"}, "--group needs examinees"),
-        ({"length": 40, "reliability": 0.9}, "needs scores"),
+        ({"length": 40, "reliability": 0.9}, "needs examinees' scores"),
         ({"length": 40, "cuts": 41}, "beyond this test's true raw scores"),
         ({**BANK, "cuts": 25}, "add --cuts-on raw"),
         ({"population": [1, 2, 3]}, "Describe the test"),
@@ -151,6 +157,7 @@ def test_the_command(run, folder):
     assert sorted(path.stem for path in (folder / "t").iterdir()) == [
         "estimated",
         "marginal",
+        "scores",
         "summary",
     ]
     assert len(study.plot().axes) == 3

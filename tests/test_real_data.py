@@ -70,7 +70,8 @@ def test_mirt_on_real_calibrations(name, form):
     )
     (a, b), answered = read(printed)["a", "b"].to_numpy().T, read(data).drop("id").to_numpy() >= 0
     for estimator, tolerance in {"eap": 1e-8, "map": 5e-5, "ml": 5e-5, "wle": 5e-5}.items():
-        result = scoreband.score(data, items, estimator=estimator, se="observed")
+        se = None if estimator == "eap" else "observed"
+        result = scoreband.score(data, items, estimator=estimator, se=se)
         close(result["theta"], expected[estimator], tolerance)
         if estimator in ("eap", "map"):
             close(result["se"], expected[f"{estimator}_se"], 10 * tolerance)

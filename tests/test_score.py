@@ -279,7 +279,8 @@ def test_a_bank_on_another_scale():
     responses = oracle.random_responses(np.random.default_rng(9), items, 12)
     for estimator in ("eap", "map", "ml", "wle"):
         usual = score(responses, bank_of(items), estimator=estimator)
-        result = score(responses, bank_of(moved), estimator=estimator, prior="normal:500:100")
+        prior = "normal:500:100" if estimator in ("eap", "map") else None
+        result = score(responses, bank_of(moved), estimator=estimator, prior=prior)
         close((result["theta"] - 500) / 100, usual["theta"], 1e-7)
 
 

@@ -4,19 +4,8 @@ import secrets
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
 
+from scoreband.options import types as t
 from scoreband.options.signatures import command, resolve
-from scoreband.options.types import (
-    Codes,
-    Estimator,
-    FilePath,
-    Format,
-    Interval,
-    Model,
-    Number,
-    Numbers,
-    Selection,
-    Table,
-)
 
 if TYPE_CHECKING:
     from scoreband.results.attempt import Attempt
@@ -27,40 +16,20 @@ class AdaptiveTest:
 
     @command(inherits="simulate")
     def __init__(
-        self,
-        items: Table = None,
-        *,
-        items_format: Format | None = None,
-        withdrawn: Codes = None,
-        scaling: Number = None,
-        model: Model | None = None,
-        lowest_category: int | None = None,
-        length: int | None = None,
-        min_length: int | None = None,
-        max_length: int | None = None,
-        stop_se: float | None = None,
-        stop_cut: Numbers = None,
-        select: Selection | None = None,
-        interim: Estimator | None = None,
-        strata: int | None = None,
-        randomesque: int | None = None,
-        max_exposure: Number = None,
-        content: str | Mapping[str, float] | None = None,
-        content_column: str | None = None,
-        estimator: Estimator | None = None,
-        interval: Interval | None = None,
-        level: Number = None,
-        prior: Codes = None,
-        extend_ends: bool | None = None,
-        se: Literal["expected", "observed"] | None = None,
-        bounds: Numbers = None,
-        adjust: float | None = None,
-        population: Table = None,
-        encoding: str | None = None,
-        sheet: str | None = None,
-        items_sheet: str | None = None,
-        settings: FilePath = None,
-    ) -> None:
+        self, items: t.Table = None, *, items_format: t.Format | None = None,
+        withdrawn: t.Codes = None, scaling: t.Number = None, model: t.Model | None = None,
+        lowest_category: int | None = None, length: int | None = None,
+        min_length: int | None = None, max_length: int | None = None, stop_se: float | None = None,
+        stop_cut: t.Numbers = None, select: t.Selection | None = None,
+        interim: t.Estimator | None = None, strata: int | None = None,
+        randomesque: int | None = None, max_exposure: t.Number = None,
+        content: str | Mapping[str, float] | None = None, content_column: str | None = None,
+        estimator: t.Estimator | None = None, interval: t.Interval | None = None,
+        level: t.Number = None, prior: t.Codes = None, extend_ends: bool | None = None,
+        se: Literal["expected", "observed"] | None = None, bounds: t.Numbers = None,
+        adjust: float | None = None, population: t.Table = None, encoding: str | None = None,
+        sheet: str | None = None, items_sheet: str | None = None, settings: t.FilePath = None,
+    ) -> None:  # fmt: skip
         """Check the design and build its tables. The options are those of `simulate`.
 
         Parameters

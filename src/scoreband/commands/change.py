@@ -1,24 +1,16 @@
 """`change`."""
 
 from scoreband.commands.running import running
+from scoreband.options import types as t
 from scoreband.options.signatures import command
-from scoreband.options.types import FilePath, Frame, Number, Table
 
 
 @command("autumn.csv spring.csv --level 90")
 def change(
-    before: Table,
-    after: Table,
-    *,
-    column: str | None = None,
-    level: Number = None,
-    id_column: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    out: FilePath = None,
-    report: FilePath = None,
-    settings: FilePath = None,
-) -> Frame:
+    before: t.Table, after: t.Table, *, column: str | None = None, level: t.Number = None,
+    id_column: str | None = None, encoding: str | None = None, sheet: str | None = None,
+    out: t.FilePath = None, report: t.FilePath = None, settings: t.FilePath = None,
+) -> t.Frame:  # fmt: skip
     """Each examinee's change between two occasions, and whether it is reliable.
 
     Every reported score that both tables have is compared. Tables that are visibly on different

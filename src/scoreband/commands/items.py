@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from scoreband.commands.running import running
+from scoreband.options import types as t
 from scoreband.options.signatures import command, resolve
-from scoreband.options.types import Codes, FilePath, Format, Model, Number, Table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -14,19 +14,11 @@ if TYPE_CHECKING:
 
 @command("--items calibration-prm.txt --out bank.csv")
 def items(
-    items: Table = None,
-    *,
-    items_format: Format | None = None,
-    withdrawn: Codes = None,
-    scaling: Number = None,
-    model: Model | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    items_sheet: str | None = None,
-    out: FilePath = None,
-    report: FilePath = None,
-    settings: FilePath = None,
-) -> "pl.DataFrame":
+    items: t.Table = None, *, items_format: t.Format | None = None, withdrawn: t.Codes = None,
+    scaling: t.Number = None, model: t.Model | None = None, encoding: str | None = None,
+    sheet: str | None = None, items_sheet: str | None = None, out: t.FilePath = None,
+    report: t.FilePath = None, settings: t.FilePath = None,
+) -> "pl.DataFrame":  # fmt: skip
     """An item bank in Scoreband's own layout: to check how a file is read, or to save it.
 
     Parameters
@@ -57,16 +49,10 @@ def items(
 
 @command()
 def read_items(
-    source: Table,
-    *,
-    items_format: Format | None = None,
-    withdrawn: Codes = None,
-    scaling: Number = None,
-    model: Model | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    items_sheet: str | None = None,
-) -> "Bank":
+    source: t.Table, *, items_format: t.Format | None = None, withdrawn: t.Codes = None,
+    scaling: t.Number = None, model: t.Model | None = None, encoding: str | None = None,
+    sheet: str | None = None, items_sheet: str | None = None,
+) -> "Bank":  # fmt: skip
     """Read and check an item bank once, to pass as `items=` to any number of calls.
 
     Parameters
@@ -90,6 +76,6 @@ def read_items(
     return bank_of(options)
 
 
-def write_items(bank: "Bank", path: FilePath) -> None:
+def write_items(bank: "Bank", path: t.FilePath) -> None:
     """Save a bank in Scoreband's own layout, from which `read_items` gives the same bank."""
     items(bank, out=path)

@@ -3,69 +3,28 @@
 from typing import Literal
 
 from scoreband.commands.running import running
+from scoreband.options import types as t
 from scoreband.options.signatures import command
-from scoreband.options.types import (
-    Codes,
-    Estimator,
-    FilePath,
-    Format,
-    Frame,
-    Interval,
-    Model,
-    Names,
-    Number,
-    Numbers,
-    OnError,
-    Table,
-    Ties,
-)
 
 
 @command("responses.csv --items bank.csv --scaling 1.7 --linear 10:50")
 def score(
-    data: Table,
-    items: Table = None,
-    *,
-    items_format: Format | None = None,
-    withdrawn: Codes = None,
-    scaling: Number = None,
-    model: Model | None = None,
-    lowest_category: int | None = None,
-    estimator: Literal[Estimator, "weighted"] | None = None,
-    interval: Interval | None = None,
-    level: Number = None,
-    prior: Codes = None,
-    extend_ends: bool | None = None,
-    se: Literal["expected", "observed"] | None = None,
-    bounds: Numbers = None,
-    adjust: float | None = None,
-    grid: Numbers = None,
-    fit: bool | None = None,
-    subscores: str | None = None,
-    linear: Numbers = None,
-    round: int | None = None,
-    limits: Numbers = None,
-    cuts: Numbers = None,
-    cuts_on: Literal["scale", "theta"] | None = None,
-    ties: Ties = None,
-    id_column: str | None = None,
-    string_column: str | None = None,
-    key: Table = None,
-    choices: Codes = None,
-    keep: Names = None,
-    ignore: Names = None,
-    missing: Codes = None,
-    omitted: Codes = None,
-    on_error: OnError = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    items_sheet: str | None = None,
-    threads: int | None = None,
-    individual: FilePath = None,
-    out: FilePath = None,
-    report: FilePath = None,
-    settings: FilePath = None,
-) -> Frame:
+    data: t.Table, items: t.Table = None, *, items_format: t.Format | None = None,
+    withdrawn: t.Codes = None, scaling: t.Number = None, model: t.Model | None = None,
+    lowest_category: int | None = None, estimator: Literal[t.Estimator, "weighted"] | None = None,
+    interval: t.Interval | None = None, level: t.Number = None, prior: t.Codes = None,
+    extend_ends: bool | None = None, se: Literal["expected", "observed"] | None = None,
+    bounds: t.Numbers = None, adjust: float | None = None, grid: t.Numbers = None,
+    fit: bool | None = None, subscores: str | None = None, linear: t.Numbers = None,
+    round: int | None = None, limits: t.Numbers = None, cuts: t.Numbers = None,
+    cuts_on: Literal["scale", "theta"] | None = None, ties: t.Ties = None,
+    id_column: str | None = None, string_column: str | None = None, key: t.Table = None,
+    choices: t.Codes = None, keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None,
+    omitted: t.Codes = None, on_error: t.OnError = None, encoding: str | None = None,
+    sheet: str | None = None, items_sheet: str | None = None, threads: int | None = None,
+    individual: t.FilePath = None, out: t.FilePath = None, report: t.FilePath = None,
+    settings: t.FilePath = None,
+) -> t.Frame:  # fmt: skip
     """Each examinee's theta, SE and interval, from their pattern of responses.
 
     Parameters

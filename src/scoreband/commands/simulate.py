@@ -4,22 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from scoreband.commands.running import running
+from scoreband.options import types as t
 from scoreband.options.signatures import command
-from scoreband.options.types import (
-    Codes,
-    Compared,
-    Estimator,
-    FilePath,
-    Format,
-    Interval,
-    Model,
-    Names,
-    Number,
-    Numbers,
-    OnError,
-    Selection,
-    Table,
-)
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -29,64 +15,27 @@ if TYPE_CHECKING:
 
 @command("--items pool.csv --length 20 --estimator eap,ml --exact", lists=("estimator",))
 def simulate(
-    items: Table = None,
-    *,
-    items_format: Format | None = None,
-    withdrawn: Codes = None,
-    scaling: Number = None,
-    model: Model | None = None,
-    lowest_category: int | None = None,
-    length: int | None = None,
-    min_length: int | None = None,
-    max_length: int | None = None,
-    stop_se: float | None = None,
-    stop_cut: Numbers = None,
-    select: Selection | None = None,
-    interim: Estimator | None = None,
-    strata: int | None = None,
-    randomesque: int | None = None,
-    max_exposure: Number = None,
-    content: str | Mapping[str, float] | None = None,
-    content_column: str | None = None,
-    estimator: Compared | Sequence[Compared] | None = None,
-    interval: Interval | None = None,
-    level: Number = None,
-    prior: Codes = None,
-    extend_ends: bool | None = None,
-    se: Literal["expected", "observed"] | None = None,
-    bounds: Numbers = None,
-    adjust: float | None = None,
-    population: Table = None,
-    thetas: Numbers = None,
-    replications: int | None = None,
-    simulees: int | None = None,
-    responses: Table = None,
-    seed: int | None = None,
-    exact: bool | None = None,
-    id_column: str | None = None,
-    string_column: str | None = None,
-    key: Table = None,
-    choices: Codes = None,
-    keep: Names = None,
-    ignore: Names = None,
-    missing: Codes = None,
-    omitted: Codes = None,
-    on_error: OnError = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    items_sheet: str | None = None,
-    threads: int | None = None,
-    scheduler: str | None = None,
-    executor: "Executor | None" = None,
+    items: t.Table = None, *, items_format: t.Format | None = None, withdrawn: t.Codes = None,
+    scaling: t.Number = None, model: t.Model | None = None, lowest_category: int | None = None,
+    length: int | None = None, min_length: int | None = None, max_length: int | None = None,
+    stop_se: float | None = None, stop_cut: t.Numbers = None, select: t.Selection | None = None,
+    interim: t.Estimator | None = None, strata: int | None = None, randomesque: int | None = None,
+    max_exposure: t.Number = None, content: str | Mapping[str, float] | None = None,
+    content_column: str | None = None, estimator: t.Compared | Sequence[t.Compared] | None = None,
+    interval: t.Interval | None = None, level: t.Number = None, prior: t.Codes = None,
+    extend_ends: bool | None = None, se: Literal["expected", "observed"] | None = None,
+    bounds: t.Numbers = None, adjust: float | None = None, population: t.Table = None,
+    thetas: t.Numbers = None, replications: int | None = None, simulees: int | None = None,
+    responses: t.Table = None, seed: int | None = None, exact: bool | None = None,
+    id_column: str | None = None, string_column: str | None = None, key: t.Table = None,
+    choices: t.Codes = None, keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None,
+    omitted: t.Codes = None, on_error: t.OnError = None, encoding: str | None = None,
+    sheet: str | None = None, items_sheet: str | None = None, threads: int | None = None,
+    scheduler: str | None = None, executor: "Executor | None" = None,
     show: Literal["summary", "conditional", "overall", "exposure", "pool", "stops", "examinees"]
-    | None = None,
-    records: FilePath = None,
-    tables: FilePath = None,
-    plot: FilePath = None,
-    out: FilePath = None,
-    report: FilePath = None,
-    settings: FilePath = None,
-) -> "Simulation":
+    | None = None, records: t.FilePath = None, tables: t.FilePath = None, plot: t.FilePath = None,
+    out: t.FilePath = None, report: t.FilePath = None, settings: t.FilePath = None,
+) -> "Simulation":  # fmt: skip
     """How well an adaptive test measures: each score's bias, error and information.
 
     It gives the test to simulees, and scores the same responses in several ways. Real responses

@@ -3,23 +3,8 @@
 from typing import TYPE_CHECKING
 
 from scoreband.commands.running import running
+from scoreband.options import types as t
 from scoreband.options.signatures import command
-from scoreband.options.types import (
-    Codes,
-    CutsOn,
-    FilePath,
-    Format,
-    Model,
-    Names,
-    Norms,
-    Number,
-    Numbers,
-    RawEstimator,
-    RawInterval,
-    ScaleInterval,
-    Table,
-    Ties,
-)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,41 +12,19 @@ if TYPE_CHECKING:
 
 @command("--scale conversion.csv --level 68")
 def table(
-    *,
-    length: int | None = None,
-    items: Table = None,
-    items_format: Format | None = None,
-    withdrawn: Codes = None,
-    scaling: Number = None,
-    model: Model | None = None,
-    lowest_category: int | None = None,
-    scale: Table = None,
-    scale_columns: Names = None,
-    norms: Norms = None,
-    population: Table = None,
-    estimator: RawEstimator | None = None,
-    interval: RawInterval | None = None,
-    scale_interval: ScaleInterval | None = None,
-    level: Number = None,
-    prior: Codes = None,
-    extend_ends: bool | None = None,
-    bounds: Numbers = None,
-    adjust: float | None = None,
-    grid: Numbers = None,
-    linear: Numbers = None,
-    round: int | None = None,
-    limits: Numbers = None,
-    cuts: Numbers = None,
-    cuts_on: CutsOn = None,
-    ties: Ties = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    items_sheet: str | None = None,
-    scale_sheet: str | None = None,
-    out: FilePath = None,
-    report: FilePath = None,
-    settings: FilePath = None,
-) -> "pl.DataFrame":
+    *, length: int | None = None, items: t.Table = None, items_format: t.Format | None = None,
+    withdrawn: t.Codes = None, scaling: t.Number = None, model: t.Model | None = None,
+    lowest_category: int | None = None, scale: t.Table = None, scale_columns: t.Names = None,
+    norms: t.Norms = None, population: t.Table = None, estimator: t.RawEstimator | None = None,
+    interval: t.RawInterval | None = None, scale_interval: t.ScaleInterval | None = None,
+    level: t.Number = None, prior: t.Codes = None, extend_ends: bool | None = None,
+    bounds: t.Numbers = None, adjust: float | None = None, grid: t.Numbers = None,
+    linear: t.Numbers = None, round: int | None = None, limits: t.Numbers = None,
+    cuts: t.Numbers = None, cuts_on: t.CutsOn = None, ties: t.Ties = None,
+    encoding: str | None = None, sheet: str | None = None, items_sheet: str | None = None,
+    scale_sheet: str | None = None, out: t.FilePath = None, report: t.FilePath = None,
+    settings: t.FilePath = None,
+) -> "pl.DataFrame":  # fmt: skip
     """A row for every possible raw score, with its interval on each scale.
 
     Describe the test by its length or its conversion table (the binomial error model), or by its

@@ -73,10 +73,9 @@ def scored(
     """From a column of raw scores, or else from item responses. `test` is an earlier part's."""
     has_answers = people.as_given is not None or people.known.string
     if not has_answers and (column := raw_scores.raw_column(people, options.raw_column)):
-        if options.omitted or options.choices:
-            option = "--omitted" if options.omitted else "--choices"
+        for name in {"omitted", "key", "choices"}.intersection(options.given):
             raise InputError(
-                f"{option} is for item responses, and column {column!r} has raw scores."
+                f"--{name} is for item responses, and column {column!r} has raw scores."
             )
         test = test or test_of(options, bank)
         ordered = bool(bank and test.top > len(bank))

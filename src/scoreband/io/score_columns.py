@@ -70,8 +70,10 @@ def stored_scores(sheet: Sheet) -> dict[str, Stored]:
     for place, column in enumerate(columns):
         part, last = column[:-5], column[-5:].lower()
         error = sheet.find(f"{column}_sem") or sheet.find(f"{column}_se")
-        kind = {"raw": RAW.kind, "kelley": "kelley"}.get(fold(column), "table")
-        if last == "theta" and not sheet.find(f"{column}_sem"):
+        kind = RAW.kind if fold(column) == "raw" else "table"
+        if fold(column) == "kelley" and not sheet.find("raw_sem"):
+            kind = "kelley"
+        elif last == "theta" and not sheet.find(f"{column}_sem"):
             kind, error = THETA.kind, error or sheet.find(f"{part}se")
         elif last == "scale" and sheet.find(f"{part}theta") and not by_raw_score:
             kind = LINEAR.kind

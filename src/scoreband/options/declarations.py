@@ -38,18 +38,19 @@ class Option(NamedTuple):
         return self.group not in (RUN, "")
 
     def values(self, typed: object) -> tuple[Any, ...]:
-        found = (
+        found: tuple[Any, ...] = (
             tuple(dict.fromkeys(map(self.parse, parts(typed))))
             if self.many
             else (self.parse(typed),)
         )
         if not found:
             raise ValueError("is an empty list")
-        for name in parsers.words(typed) if self.parse in (word, parsers.words) else ():
+        for name in (
+            found[0] if self.parse is parsers.words else found if self.parse is word else ()
+        ):
             if self.choices and name not in self.choices:
-                raise ValueError(
-                    f"is refused: {name} is not available. Use one of {', '.join(self.choices)}"
-                )
+                which = "" if word(typed) == name else f"is refused: {name} "
+                raise ValueError(f"{which}is not available. Use one of {', '.join(self.choices)}")
         return found
 
 

@@ -48,6 +48,16 @@ def _uses_prior(o: "Options") -> bool:
     return in_score or is_population or o.is_adaptive
 
 
+def _uses_information(o: "Options") -> bool:
+    """An exact study shows no final score's SE, unless an interval is made from it."""
+    unseen = (
+        o.exact
+        and "wald" not in o.intervals
+        and not ESTIMATORS[o.interim or "eap"].uses_information
+    )
+    return not unseen and _any(o, lambda estimator: estimator.uses_information)
+
+
 def _uses_population(o: "Options") -> object:
     return o.is_study or o.norms or "overall" in o.intervals or o.max_exposure < 1
 
@@ -79,7 +89,7 @@ A_PRIOR = Need(
     "--interval=credible, or leave it out.",
 )
 INFORMATION = Need(
-    lambda o: _any(o, lambda estimator: estimator.uses_information),
+    _uses_information,
     "is for ml, map and wle, whose SE comes from information. Leave it out.",
 )
 INFINITE = Need(

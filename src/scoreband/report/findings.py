@@ -88,7 +88,7 @@ def of_coverage(summary: pl.DataFrame, name: str) -> str:
     return "\n".join(lines)
 
 
-def of_simulation(study: "Simulation", methods: Sequence["Method"]) -> str:
+def of_simulation(study: "Simulation", methods: Sequence["Method"], count: int | None) -> str:
     pool = study.pool.with_columns(pl.col("overlap").fill_null(np.nan)).row(0, named=True)
     stops = ", ".join(f"{share:.1%} {reason}" for reason, share in study.stops.rows())
     lines = [
@@ -110,9 +110,10 @@ def of_simulation(study: "Simulation", methods: Sequence["Method"]) -> str:
         )
     for method, share in zip(methods, study.overall["unbounded"], strict=True):
         if share or method.estimator == "ml":
+            some = f"{share:.3%}" if count is None else f"{share * count:,.0f}"
             rule = "were moved in" if method.adjust else "count as the bound"
             lines.append(
-                f"  Unbounded or beyond the bounds: {share:.3%} of the {method.estimator} scores. They {rule}."
+                f"  Unbounded or beyond the bounds: {some} of the {method.estimator} scores. They {rule}."
             )
     return "\n".join(lines)
 

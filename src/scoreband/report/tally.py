@@ -21,7 +21,9 @@ class Tally:
         for name, counts in self.counts.items():
             counts.update(dict(frame[name].alias("value").value_counts().rows()))
         named = zip(("value", "low", "high"), self.declared.scores[self.score], strict=False)
-        columns = (frame[name].alias(role) if name else pl.lit(None).alias(role) for role, name in named)
+        columns = (
+            frame[name].alias(role) if name else pl.lit(None).alias(role) for role, name in named
+        )
         frame = pl.select(columns).cast(pl.Float64).filter(pl.col("value").is_finite())
         if self.digits is None and frame.height:  # a few hundred bins across most of the scores
             spread = np.ptp(np.quantile(frame["value"], [0.01, 0.99])) or 1.0

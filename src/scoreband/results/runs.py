@@ -9,6 +9,9 @@ import polars as pl
 
 from scoreband.adaptive.design import Reason
 from scoreband.adaptive.engine import Rotation
+from scoreband.inputs.cohort import Cohort
+from scoreband.models.arrays import Floats, offsets_of
+from scoreband.models.status import Status
 from scoreband.results.frames import (
     floats,
     frame_of,
@@ -18,9 +21,6 @@ from scoreband.results.frames import (
     table_of,
     without,
 )
-from scoreband.inputs.cohort import Cohort
-from scoreband.models.arrays import Floats, offsets_of
-from scoreband.models.status import Status
 from scoreband.scoring.workers import Workers
 from scoreband.studies import sampling, simulation
 from scoreband.studies.enumeration import Levels, Totals

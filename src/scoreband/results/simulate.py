@@ -51,7 +51,7 @@ class Simulation(Study):
 
     @property
     def finding(self) -> str:
-        return findings.of_simulation(self, self._run.plan.methods)
+        return findings.of_simulation(self, self._run.plan.methods, self._run.count)
 
     def table(self, name: str = "summary", brief: bool = False) -> pl.DataFrame:
         table = super().table(name)
