@@ -1,6 +1,33 @@
 """Three small banks, written by hand as each program would save them."""
 
+from pathlib import Path
+
 import numpy as np
+
+from scoreband.banks import Stated, read_bank
+from scoreband.io.sources import Opening, Source
+
+
+def source(given):
+    """Text is saved as a file in the current folder."""
+    if isinstance(given, str):
+        Path("items.txt").write_bytes(given.encode())
+        given = "items.txt"
+    return Source(given, "the item bank", Opening())
+
+
+def bank_in(given, **stated):
+    return read_bank(source(given), Stated(**stated))
+
+
+def mod2values(*items):
+    """Each item is its name, its class, and its parameters as NAME=VALUE."""
+    lines = ["group,item,class,name,parnum,value,lbound,ubound,est"]
+    for label, kind, *parameters in map(str.split, items):
+        for name, value in (parameter.split("=") for parameter in parameters):
+            lines.append(f"all,{label},{kind},{name},{len(lines)},{value},-Inf,Inf,TRUE")
+    return "\n".join(lines) + "\n"
+
 
 NAN = np.nan
 # a, b, c, b1, b2 of: a 3PL item and a graded one; the same with a partial-credit one.
@@ -28,6 +55,11 @@ WINSTEPS = """; ITEM  A title
      1    -.50  1   100.0     60.0    .23   1.00 1 R . q1
      2    1.25  1   100.0     25.0    .26   1.00   R . q2
 """
+MOD2VALUES = mod2values(
+    "q1 dich a1=2 d=1 g=0.2 u=1",
+    "q2 graded a1=1.25 d1=1 d2=-0.5",
+    "GROUP GroupPars MEAN_1=0 COV_11=1",
+)
 
 # The text, what must be stated with it, the second item's model, and the parameters.
 BANKS = {
@@ -53,6 +85,26 @@ BANKS = {
     "mirt IRTpars": (
         '"","a","b","g","u","b1","b2"\n"q1",2,-0.5,0.2,1,NA,NA\n"q2",1.25,NA,NA,NA,-0.8,0.4\n',
         {"model": "grm"},
+        "grm",
+        GRADED,
+    ),
+    "mirt mod2values": (MOD2VALUES, {}, "grm", GRADED),
+    "mirt rsm": (
+        '"","a1","b1","b2","c"\n"q1",1,-0.5,0.75,0\n"q2",1,-0.5,0.75,-0.25\n',
+        {},
+        "pcm",
+        [[1, NAN, 0, -0.5, 0.75], [1, NAN, 0, -0.25, 1]],
+    ),
+    "scoreband taus": (
+        "item,a,b,c,tau1,tau2\nq1,2,-0.5,0.2,,\nq2,1.25,-0.2,,0.6,-0.6\n",
+        {"scaling": 1},
+        "gpcm",
+        PARTIAL,
+    ),
+    "scoreband positions": (
+        "position,item,model,a,b,c,b1,b2,scaling\n2,q2,grm,1.25,,,-0.8,0.4,1\n"
+        "1,q1,3pl,2,-0.5,0.2,,,1\n",
+        {},
         "grm",
         GRADED,
     ),
@@ -96,6 +148,12 @@ BANKS = {
         "grm",
         GRADED,
     ),
+    "testdesign codes": (
+        "ID,MODEL,PAR1,PAR2,PAR3\nq1,3,2,-0.5,0.2\nq2,5,1.25,0.4,-0.8\n",
+        {},
+        "gpcm",
+        PARTIAL,
+    ),
     "naep": (
         "NAEPid,subtest,a,b,c,d1,d2,d3\nq1,data,2,-0.5,0.2,NA,NA,NA\nq2,data,1.25,-0.2,NA,-0.6,0.6,NA\n",
         {"scaling": 1},
@@ -107,6 +165,12 @@ BANKS = {
         {"scaling": 1, "model": "gpcm"},
         "gpcm",
         [[2, NAN, 0, 1, 0], PARTIAL[1]],
+    ),
+    "prosetta without models": (
+        "item_id,a,cb1,cb2\nq1,2,0,1\nq2,1.25,-0.8,0.4",
+        {},
+        "grm",
+        [[2, NAN, 0, 0, 1], GRADED[1]],
     ),
     "prosetta": (
         "item_id,item_model,a,cb1,cb2\nq1,GR,2,0,1\nq2,GR,1.25,-0.8,0.4",

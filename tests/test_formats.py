@@ -43,7 +43,7 @@ def test_each_format_gives_the_same_parameters(name):
         (",a1,ak0,ak1,ak2,d0,d1,d2\nq1,1,0,1.4,2,0,1,1\n", "nominal"),
         (",a1,d,logit(g),logit(u)\nq1,1,0,-1,999\n", "g and u as probabilities"),
         ("item,b\nq1,1\nq2,0.5\nTotal,1.5\n", "sums up the items"),
-        (",a1,d\nq1,-1,0\n", "slope is above 0"),
+        (",a1,d,g,u\nq1,0,0,0,1\n", "without a slope"),
         (",a1,d1,d3\nq1,1,1,0\n", "lacks one of the columns d1"),
         ("item,a,b,c\nq1,1,-0.5,0.5\nq2,2,-0.1,0.2\nq3,1,-0.9,0.9\n", "as an intercept is"),
         (FLEXMIRT.format("1\tq2\t1\t2\t2\t2\t1.0\t1.2\t0.4"), "2 factors. Multidimensional"),
@@ -52,7 +52,6 @@ def test_each_format_gives_the_same_parameters(name):
         (FLEXMIRT.format("1\tq2\t1\t1\t2\t3\t1.0\t1.2"), "2 parameters for 3 categories"),
         (FLEXMIRT.format("1\tq2\t2\t1\t2\t2\t1.0\t1.2"), "second group"),
         (FLEXMIRT.format("1\tq2\t1\t1\t2\t3\t-1.0\t0.5\t1.25"), "line 2.*not above"),
-        (FLEXMIRT.partition("{}")[0], "no group row"),
         (
             PARSCALE.format(3, "   0.60000  -0.60000   0.00000") + "GROUP 02\n",
             "second subtest or group",
@@ -91,8 +90,8 @@ def test_flexmirts_group_is_the_default_prior_and_is_saved():
 
 
 def test_winsteps_deleted_items_keep_their_place():
-    deleted = ";    3     .00 -3      .0       .0    .00   1.00 1 R . no good\n"
-    table = items(WINSTEPS.replace("q1\n", "q1\n" + deleted))
+    deleted = ";    2     .00 -3      .0       .0    .00   1.00 1 R . no good\n"
+    table = items(WINSTEPS.replace("     2 ", "     3 ").replace("q1\n", "q1\n" + deleted))
     assert table["item", "withdrawn"].rows() == [("q1", False), ("no good", True), ("q2", False)]
     expected = scoreband.score([[1, 0]], {"b": [-0.5, 1.25]})
     assert scoreband.score([[1, 1, 0]], table).equals(expected)

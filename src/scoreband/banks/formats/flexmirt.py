@@ -1,7 +1,8 @@
 """flexMIRT's -prm.txt files. It is logistic, with D = 1.
 
 An item's row is 1, label, group, factors, model, categories, then its parameters with the slope
-after the intercepts. The group's row starts with 0, and gives the default prior.
+after the intercepts. The group's row starts with 0, and gives the default prior if it is
+normal.
 """
 
 import re
@@ -9,8 +10,8 @@ import re
 import numpy as np
 from scipy import special
 
+from scoreband.banks.formats.common import Item, Translation, numbers_on, of_lines, steps
 from scoreband.errors import InputError
-from scoreband.io.formats.common import Item, Translation, numbers_on, of_lines, steps
 from scoreband.notes import note
 
 _ROW = re.compile(r'^ *1([\t ,;])+"?[^\t\n,;]*?"?(\1+\d+){4}\1+-?\d*[.,]\d', re.MULTILINE)
@@ -69,23 +70,24 @@ def _item(numbers: list[float], place: str) -> Item:
     )
 
 
-def _prior(numbers: list[float], place: str) -> Item:
+def _prior(numbers: list[float], place: str) -> tuple[float, float]:
     empirical, *values = numbers
     if len(values) < 2 + 2 * bool(empirical) or values[1 + 2 * bool(empirical)] <= 0:
         raise InputError(f"{place} lacks a mean and a positive variance. Restore the line.")
     mean, variance = values[2:4] if empirical else values[:2]
-    if empirical:
-        note(
-            "The file's empirical histogram is not used: the default prior is the normal with its "
-            "mean and variance."
-        )
-    return {} if (mean, variance) == (0, 1) else {"prior_mean": mean, "prior_sd": variance**0.5}
+    if not empirical:
+        return mean, variance**0.5
+    note(
+        "The file's population is an empirical histogram, which is not used as a prior. The normal "
+        f"with its mean and variance is --prior normal:{mean:g}:{variance**0.5:g}."
+    )
+    return np.nan, np.nan
 
 
 def translate_text(text: str, source: str) -> Translation:
     match = _ROW.search(text)
     start, separator = (match.start(), match[1]) if match else (0, "\t")
-    items, groups, prior = {}, set(), None
+    items, groups, prior = {}, set(), (np.nan, np.nan)
     for line, row in enumerate(text[start:].split("\n"), text.count("\n", 0, start) + 1):
         cells = [cell.strip(' "') for cell in row.split(None if separator == " " else separator)]
         if not (cells := [cell for cell in cells if cell]):
@@ -109,9 +111,4 @@ def translate_text(text: str, source: str) -> Translation:
             items[line] = {"item": cells[1], "scaling": 1} | _item(numbers, place)
         else:
             prior = _prior(numbers, place)
-    if prior is None:
-        raise InputError(
-            f"{source} has no group row, so it may have been cut short. Restore the last line; for "
-            "N(0, 1) it is 0, Group1, 1, 1, 0, 0, 1."
-        )
-    return Translation(of_lines(source, {line: item | prior for line, item in items.items()}))
+    return Translation(of_lines(source, items), prior=prior)

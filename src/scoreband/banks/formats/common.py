@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
-from scoreband.io.sheet import UNREADABLE, Sheet, fold, number_in
-from scoreband.models.arrays import Floats
+from scoreband.io.sheet import UNREADABLE, Sheet, fold, listing, number_in
+from scoreband.models.arrays import Flags, Floats
 
 Item: TypeAlias = dict[str, Any]  # a row in the project's own layout
 
@@ -18,6 +18,9 @@ Item: TypeAlias = dict[str, Any]  # a row in the project's own layout
 class Translation(NamedTuple):
     sheet: Sheet
     usual_scaling: str | None = None  # the metric, unless the user states another
+    prior: tuple[float, float] = (0.0, 1.0)  # unless columns give it; NaN if the file leaves it out
+    lowest_category: int | None = None
+    parameters_only: bool = False  # whether any other numbers must be of a model that is not read
 
 
 def numbered(sheet: Sheet, stem: str, first: int = 1) -> list[str]:
@@ -34,14 +37,19 @@ def numbered(sheet: Sheet, stem: str, first: int = 1) -> list[str]:
     return columns
 
 
+def refuse(sheet: Sheet, wrong: Flags, column: str | None, problem: str) -> None:
+    """Raise for the first row that is wrong, if the table has the column."""
+    if column and wrong.any():
+        raise sheet.fault(int(wrong.argmax()), column, problem)
+
+
 def matrix(sheet: Sheet, columns: Sequence[str | None]) -> Floats:
     """NaN for a blank, and for a column that is not there."""
     numbers = np.full((len(sheet), len(columns)), np.nan)
     for place, column in enumerate(columns):
         if column:
             numbers[:, place] = sheet.numbers(column)
-            for row in np.flatnonzero(numbers[:, place] == UNREADABLE)[:1]:
-                raise sheet.fault(row, column, "is not a number. Correct it.")
+            refuse(sheet, numbers[:, place] == UNREADABLE, column, "is not a number. Correct it.")
     return numbers
 
 
@@ -58,9 +66,9 @@ def replaced(sheet: Sheet, items: Sequence[Item], used: Iterable[str | None]) ->
     """The table with these parameters in place of the columns that they came from."""
     own, gone = _frame(items), {*used}
     others = [sheet.series(c) for c in sheet.columns if c not in gone]
-    for column in {column.name for column in others} & {*own.columns}:
+    if foreign := [column.name for column in others if column.name in own.columns]:
         raise InputError(
-            f"{sheet.source} has a column {column!r} that is not part of its format. Remove it."
+            f"{sheet.source} has {listing(foreign)}, which is not part of its format. Remove it."
         )
     return replace(sheet, data=pl.DataFrame([*others, *own]))
 
@@ -101,10 +109,10 @@ def by_position(
         name, leading = models[word.upper()]
         item = {"model": name} | dict(zip(leading, values.tolist(), strict=False))
         rest = values[len(leading) :]
-        for place in np.flatnonzero(np.nan_to_num(rest))[:1] if "b" in leading else ():
+        if "b" in leading and (extra := np.flatnonzero(np.nan_to_num(rest))).size:
             raise sheet.fault(
                 row,
-                columns[len(leading) + place],
+                columns[len(leading) + extra[0]],
                 f"is one parameter more than a {word} item has. Correct it.",
             )
         items.append(item if "b" in leading else item | steps(rest))

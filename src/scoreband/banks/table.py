@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from scoreband.banks.parameters import UNKNOWN
 from scoreband.models.bank import ORDERED, Bank
 
 
@@ -21,11 +22,15 @@ def bank_table(bank: Bank) -> pl.DataFrame:
         **{name: pl.Series(values, dtype=pl.String) for name, values in bank.attributes.items()},
     }
     table = pl.DataFrame(columns)
-    if bank.prior != (0, 1):
+    if bank.weights is not None:
+        table = table.with_columns(weight=bank.weights)
+    if np.isnan(bank.prior).any():
+        table = table.with_columns(prior_mean=pl.lit(UNKNOWN), prior_sd=pl.lit(UNKNOWN))
+    elif bank.prior != (0, 1):
         table = table.with_columns(prior_mean=bank.prior[0], prior_sd=bank.prior[1])
     if not bank.withdrawn:
         return table
     gone = pl.Series("withdrawn", np.isin(bank.booklet, bank.withdrawn))
     rows = ((~gone).cum_sum().cast(pl.Int64) - 1).scatter(gone.arg_true(), None)
-    names = [pl.Series("item", bank.booklet)] * bool(bank.names)
+    names = [pl.Series("item", bank.booklet)] if bank.names else []
     return table.select(pl.all().gather(rows)).with_columns(gone, *names)

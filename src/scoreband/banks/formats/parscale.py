@@ -7,8 +7,8 @@ Each block has a row for each item, its category parameters, and their standard 
 import re
 from collections.abc import Iterator
 
+from scoreband.banks.formats.common import Item, Translation, numbers_on, of_lines, steps
 from scoreband.errors import InputError
-from scoreband.io.formats.common import Item, Translation, numbers_on, of_lines, steps
 
 _COUNTS = re.compile(
     r"^.{0,8}? +(\d+) +(\d+) +([1-8])(?: +\d+){1,2} *\n(?=[ \d\n]+\nGROUP)", re.MULTILINE
