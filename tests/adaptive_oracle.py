@@ -19,7 +19,7 @@ def location(item):
 def _ogive(item, mean, variance):
     a = item["a"] * (1 if item["scaling"] == "normal" else float(item["scaling"]) / 1.702)
     s = np.sqrt(1 / a**2 + variance)
-    return s, (item["b"] - mean) / s
+    return np.sign(a) * s, np.sign(a) * (item["b"] - mean) / s
 
 
 def owen_update(item, response, mean, variance):

@@ -127,6 +127,18 @@ def score_distribution(items, theta):
     return result
 
 
+def score_distributions(items, thetas):
+    """Raw scores by thetas. An item's weight multiplies its points."""
+    result = np.ones((1, len(thetas)))
+    for item in items:
+        p, weight = np.exp(log_probabilities(item, thetas)), item.get("weight", 1)
+        longer = np.zeros((len(result) + weight * (len(p) - 1), len(thetas)))
+        for category, chance in enumerate(p):
+            longer[weight * category :][: len(result)] += chance * result
+        result = longer
+    return result
+
+
 def random_items(random, count, models, steepest=6.0, scalings=("1", "1.7", "normal")):
     items, scaling = [], str(random.choice(scalings))
     spread = random.choice([0.3, 1.0, 2.0])
@@ -148,6 +160,37 @@ def random_items(random, count, models, steepest=6.0, scalings=("1", "1.7", "nor
             item["d"] = random.uniform(0.85, 0.99) if model == "4pl" else 1.0
         items.append(item)
     return items
+
+
+def mirrored(item):
+    """The item that behaves at -theta as this one does at theta."""
+    return item | {name: -value for name, value in item.items() if name[0] in "ab"}
+
+
+def reverse(item):
+    """The same item, with its categories counted from the other end."""
+    names = [name for name in item if name[0] == "b"]
+    steps = dict(zip(names, [item[name] for name in names[::-1]], strict=True))
+    return item | steps | {"a": -item["a"], "c": 1 - item["d"], "d": 1 - item["c"]}
+
+
+def some_mirrored(random, items):
+    """About half get a negative slope, and always the first."""
+    return [
+        mirrored(item) if n == 0 or random.random() < 0.5 else item for n, item in enumerate(items)
+    ]
+
+
+def bank_fields(items):
+    """The fields of a bank, in order, so that one can be built with no reader."""
+    steps = [[value for name, value in item.items() if name[0] == "b"] for item in items]
+    b = np.array([row + [np.nan] * (max(map(len, steps)) - len(row)) for row in steps])
+    a, c, d = (np.array([item[name] for item in items], float) for name in "acd")
+    names, models, metrics = (
+        tuple(item[n] for item in items) for n in ("item", "model", "scaling")
+    )
+    normal = np.array(metrics) == "normal"
+    return names, models, a, b, c, d, np.where(normal, "1", metrics).astype(float), normal
 
 
 def random_responses(random, items, count):

@@ -171,10 +171,11 @@ class Engine:
 
     @cached_property
     def rules(self) -> list[list[Rule]]:
-        """For each area: the rule over each stratum, lowest slopes first, then over the area."""
+        """For each area: the rule over each stratum, flattest items first, then over the area."""
         bank, design, rules = self.bank, self.design, []
         for area in design.areas:
-            by_slope = area.items[np.argsort(bank.logistic_slope[area.items], kind="stable")]
+            slopes = np.abs(bank.logistic_slope[area.items])
+            by_slope = area.items[np.argsort(slopes, kind="stable")]
             strata = np.array_split(by_slope, design.strata) if design.strata > 1 else []
             rules.append([RULES[design.select](bank, items) for items in (*strata, area.items)])
         return rules

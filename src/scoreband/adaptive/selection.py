@@ -86,12 +86,12 @@ def _owen(bank: Bank, items: Ints) -> Rule:
     """
     ogives, z = owen.ogives(bank), np.linspace(-8, 8, 321)
     asymptotes, kind = np.unique([bank.c[items], bank.d[items]], axis=1, return_inverse=True)
-    c, d = asymptotes[:, :, None, None]
+    (c, d), kind = asymptotes[:, :, None, None], kind.ravel()
     unit = RightWrong(np.ones_like(c), np.zeros_like(c), c, d, True).curves(z)
     information = (np.exp(unit.log_p) * unit.first**2).sum(axis=1)
     summit = z[information.argmax(axis=1)]
     height = 1.001 * (information * np.exp(shortlist.FALL * (z - summit[:, None]) ** 2)).max(axis=1)
-    rows = [*ogives[2 * items, :2].T, summit[kind.ravel()], height[kind.ravel()]]
+    rows = [*ogives[2 * items, :2].T, summit[kind] * bank.signs[items], height[kind]]
     shapes = np.pad(rows, ((0, 0), (0, -len(items) % WIDTH)), mode="edge")
     shapes[3, len(items) :] = 0
 

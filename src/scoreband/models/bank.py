@@ -51,7 +51,7 @@ class Bank:
 
     names: tuple[str, ...] | None
     models: tuple[str, ...]
-    a: Floats  # as calibrated, without D
+    a: Floats  # as calibrated, without D; negative if high categories go with low theta
     b: Floats  # items by steps, padded with NaN; a right/wrong item has one step
     c: Floats
     d: Floats
@@ -96,6 +96,11 @@ class Bank:
         return self.a * self.scaling
 
     @cached_property
+    def signs(self) -> Floats:
+        """1 for an item whose score rises with theta, and -1 for one whose score falls."""
+        return np.sign(self.a)
+
+    @cached_property
     def logistic_slope(self) -> Floats:
         """Slopes that can be compared across metrics."""
         return np.asarray(self.slope * np.where(self.normal, OGIVE_D, 1))
@@ -129,19 +134,19 @@ class Bank:
         limits = np.zeros((self.offsets[-1], 2))
         limits[self.offsets[:-1]] = np.column_stack([1 - self.c, 1 - self.d])
         limits[self.offsets[1:] - 1] = np.column_stack([self.c, self.d])
-        return limits
+        return np.where(self.signs[self.term_item, None] > 0, limits, limits[:, ::-1])
 
     @cached_property
     def reach(self) -> tuple[float, float]:
         """The thetas beyond which every probability is within about 1e-14 of its limit."""
-        margin = (np.where(self.normal, 8.5, 33.0) / self.slope).max()
+        margin = (np.where(self.normal, 8.5, 33.0) / np.abs(self.slope)).max()
         return float(np.nanmin(self.b) - margin), float(np.nanmax(self.b) + margin)
 
     @cached_property
     def steepness(self) -> float:
         """No curve changes shape over much less than 1 / steepness."""
         steps = np.where(np.isin(self.models, ("gpcm", "pcm")), self.top, 1)
-        return float((self.logistic_slope * steps).max())
+        return float((np.abs(self.logistic_slope) * steps).max())
 
     @cached_property
     def _families(self) -> list[tuple[Family, Ints]]:

@@ -92,7 +92,8 @@ class RightWrong:
 class Graded:
     """Samejima's graded response model: P(X >= k) = F(a (theta - b_k)).
 
-    `slope` has the shape (items, 1, 1) and `thresholds` (items, categories - 1, 1).
+    `slope` has the shape (items, 1, 1) and `thresholds` (items, categories - 1, 1). Under a
+    negative slope, the thresholds fall.
     """
 
     slope: Floats

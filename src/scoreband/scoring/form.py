@@ -52,28 +52,39 @@ class FixedForm:
     def top(self) -> int:
         return int(self.bank.top.sum())
 
-    def _masses(self, thetas: Floats, least: float) -> Floats:
-        """Thetas by raw scores, times `_MASS`, with whatever falls below `least` left out."""
-        bank, finite = self.bank, np.isfinite(thetas)
-        p = bank.limits.T[(thetas > 0) * 1]
-        p[finite] = np.exp(bank.curves(thetas[finite]).log_p).T
-        out = np.zeros((len(thetas), self.top + 1))
-        _convolve(np.ascontiguousarray(p), bank.offsets, least, np.empty((2, self.top + 1)), out)
+    @property
+    def direction(self) -> int:
+        """1 if the raw score rises with theta, -1 if it falls, and 0 if slopes have both signs."""
+        return int(self.bank.signs.min() + self.bank.signs.max()) // 2
+
+    def _chances(self, thetas: Floats) -> Floats:
+        """Thetas by the bank's terms."""
+        p, finite = self.bank.limits.T[np.where(thetas > 0, 1, 0)], np.isfinite(thetas)
+        p[finite] = np.exp(self.bank.curves(thetas[finite]).log_p).T
+        return p
+
+    def _masses(self, p: Floats, least: float) -> Floats:
+        """Rows by raw scores, times `_MASS`, with whatever falls below `least` left out."""
+        out, work = np.zeros((len(p), self.top + 1)), np.empty((2, self.top + 1))
+        _convolve(np.ascontiguousarray(p), self.bank.offsets, least, work, out)
         return out
 
     def distribution(self, ability: Floats) -> Iterator[Band]:
         known = np.flatnonzero(~np.isnan(ability))
         for batch in self.bank.batches(len(known)):
-            masses = self._masses(ability[known[batch]], 1e-30 * _MASS)
+            masses = self._masses(self._chances(ability[known[batch]]), 1e-30 * _MASS)
             yield Band(known[batch], slice(None), masses / _MASS)
 
     def log_p(self, thetas: Floats) -> Floats:
-        return _log(self._masses(thetas, 1 / _MASS)).T
+        return _log(self._masses(self._chances(thetas), 1 / _MASS)).T
 
     def beyond(self, low: float, high: float) -> Floats:
-        # Scores rise stochastically with theta. So between two thetas, P(X = x) is at most
-        # P(X <= x) at the lower one, and at most P(X >= x) at the higher one.
-        masses = self._masses(np.array([-np.inf, high, low, np.inf]), 1 / _MASS)
+        # Each item's score moves one way with theta, stochastically. So between two thetas,
+        # P(X = x) is at most P(X <= x) with every item at its worse end, and at most P(X >= x)
+        # with every item at its better one.
+        p = self._chances(np.array([-np.inf, high, low, np.inf]))
+        rising = self.bank.signs[self.bank.term_item] > 0
+        masses = self._masses(np.where(rising, p, p[[2, 3, 0, 1]]), 1 / _MASS)
         return _log(np.minimum(masses[:2].cumsum(1), masses[2:, ::-1].cumsum(1)[:, ::-1])).T
 
 

@@ -18,7 +18,7 @@ from scoreband.scoring.steps import own
 
 
 def ogives(bank: Bank) -> Floats:
-    """Each term as P = floor + rise * Phi(sign * a * (theta - b)).
+    """Each term as P = floor + rise * Phi(sign * |a| * (theta - b)).
 
     The columns are 1 / a^2, b, sign and floor / rise. A logistic slope becomes a D / 1.702.
     """
@@ -32,7 +32,8 @@ def ogives(bank: Bank) -> Floats:
     slope = np.where(bank.normal, bank.slope, bank.slope / OGIVE_D)[item]
     floor = np.where(right, bank.c[item], 1 - bank.d[item])
     rise = (bank.d - bank.c)[item]
-    return np.column_stack([slope**-2, bank.b[item, 0], np.where(right, 1, -1), floor / rise])
+    sign = np.where(right, 1, -1) * bank.signs[item]
+    return np.column_stack([slope**-2, bank.b[item, 0], sign, floor / rise])
 
 
 @step

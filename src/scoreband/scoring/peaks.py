@@ -94,7 +94,7 @@ def _find_again(tables: Tables, terms: Terms, goal: Objective, rows: Ints) -> Fl
 
 
 def _expected_score(bank: Bank, curves: Curves) -> Floats:
-    return bank.expectation(curves, bank.term_category[:, None] * 1.0)
+    return bank.expectation(curves, (bank.signs[bank.term_item] * bank.term_category)[:, None])
 
 
 def adjusted(
@@ -103,7 +103,8 @@ def adjusted(
     """Replace infinite thetas, and give the Fisher information at the new ones.
 
     The new theta is where the expected score on the examinee's items is `points` above its
-    lowest value (the chance score), or `points` below its highest.
+    lowest value (the chance score), or `points` below its highest. An item with a negative
+    slope counts in reverse, so that this score rises with theta.
     """
     everyone = np.arange(len(thetas))
 

@@ -162,7 +162,7 @@ class Piecewise:
             ratio = np.where(known, ratio, np.copysign(1e4 * bank.steepness, inwards))
             # The nodes stop short of the cell's ends, so widen each item's range a little.
             least, most = ratio.min(axis=2), ratio.max(axis=2)
-            margin = 0.02 * np.minimum(most - least, np.abs(ratio).min(axis=2) + bank.slope)
+            margin = 0.02 * np.minimum(most - least, np.abs(ratio).min(axis=2) + np.abs(bank.slope))
             bounds[:, batch] = (least - margin).min(axis=1), (most + margin).max(axis=1)
         return table, bounds
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from scipy import special
 
+from scoreband.errors import InputError
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.status import Status
@@ -59,15 +60,36 @@ def _tcc(bank: Bank, thetas: Floats) -> Floats:
         deviations = points - means[bank.term_item]
         variance = bank.expectation(curves, deviations**2).sum(axis=0)
         slope = bank.expectation(curves, deviations * curves.first).sum(axis=0)
-        se = np.sqrt(variance) / np.where(slope > 0, slope, np.nan)
+        se = np.sqrt(variance) / np.where(slope != 0, np.abs(slope), np.nan)
         out[:, finite[batch]] = means.sum(axis=0), se
     return out
+
+
+def _direction(form: FixedForm, option: str) -> int:
+    if not form.direction:
+        item = form.bank.label(int(form.bank.signs.argmin()))
+        raise InputError(
+            f"{option} needs a raw score that moves one way with theta, and item {item!r} has a "
+            "negative slope among positive ones. Use --estimator=summed-eap with "
+            "--interval=credible; or name such items in --reverse, and give the bank the "
+            "parameters of their reversed responses, whose slopes are positive."
+        )
+    return form.direction
+
+
+def _solve(
+    function: Callable[[Floats, Ints], Floats], marks: Floats, ladder: Floats, direction: int
+) -> Floats:
+    """As `solve_among`, for equations that all rise or, with direction -1, all fall."""
+    return solve_among(
+        lambda thetas, rows: direction * function(thetas, rows), marks, direction * ladder
+    )
 
 
 def _marks(bank: Bank) -> Floats:
     """Thetas that are close together among the items and reach to where nothing changes."""
     low, high = bank.reach
-    unit = 1 / np.median(bank.slope)
+    unit = 1 / np.median(np.abs(bank.slope))
     first, last = np.arcsinh((np.array([low, high]) - np.nanmedian(bank.b)) / unit)
     return np.asarray(np.nanmedian(bank.b) + unit * np.sinh(np.linspace(first, last, 128)))
 
@@ -85,10 +107,10 @@ def _inverse_tcc(form: FixedForm, method: Method, out: Estimates) -> None:
     status[[0, top]] = np.where([floor == 0, ceiling == top], Status.UNBOUNDED, Status.UNDEFINED)
     scores[below], scores[above] = (floor + adjust, ceiling - adjust) if adjust else (-1, top + 1)
 
-    marks = _marks(bank)
+    marks, direction = _marks(bank), _direction(form, "--estimator=tcc")
     ladder = _tcc(bank, marks)[0] - scores[:, None]
-    theta = solve_among(lambda thetas, rows: _tcc(bank, thetas)[0] - scores[rows], marks, ladder)
-    if method.bounds:  # below chance is below any bound
+    theta = _solve(lambda at, rows: _tcc(bank, at)[0] - scores[rows], marks, ladder, direction)
+    if method.bounds:  # below chance is beyond any bound
         theta = theta.clip(*method.bounds)
     out.theta[:], out.se[:] = theta, _tcc(bank, theta)[1]
 
@@ -96,8 +118,10 @@ def _inverse_tcc(form: FixedForm, method: Method, out: Estimates) -> None:
 def _exact(form: FixedForm, method: Method) -> tuple[Floats, Floats]:
     """The thetas at which the observed score is in neither tail, as Clopper and Pearson do.
 
-    A score too far below chance is in the lower tail at every theta. Both its limits are -inf.
+    A score too far below chance is in the lower tail at every theta. Both its limits are -inf,
+    or +inf if the raw score falls with theta.
     """
+    direction = _direction(form, "--interval=exact")
     marks, scores, tail = _marks(form.bank), np.arange(form.top + 1), method.tail
 
     def limit(way: int) -> Floats:
@@ -115,9 +139,9 @@ def _exact(form: FixedForm, method: Method) -> tuple[Floats, Floats]:
             own = [tails(thetas[b])[scores[: b.stop - b.start], rows[b]] for b in batches]
             return excess(np.concatenate(own))
 
-        return solve_among(function, marks, excess(tails(marks)).T)
+        return _solve(function, marks, excess(tails(marks)).T, direction)
 
-    return limit(1), limit(-1)
+    return limit(direction), limit(-direction)
 
 
 # Each fills in theta and its SE, and names the interval that the same pass gives, if any.
