@@ -128,13 +128,13 @@ def score_distribution(items, theta):
 
 
 def score_distributions(items, thetas):
-    """Raw scores by thetas. An item's weight multiplies its points."""
+    """Raw scores by thetas."""
     result = np.ones((1, len(thetas)))
     for item in items:
-        p, weight = np.exp(log_probabilities(item, thetas)), item.get("weight", 1)
-        longer = np.zeros((len(result) + weight * (len(p) - 1), len(thetas)))
+        p = np.exp(log_probabilities(item, thetas))
+        longer = np.zeros((len(result) + len(p) - 1, len(thetas)))
         for category, chance in enumerate(p):
-            longer[weight * category :][: len(result)] += chance * result
+            longer[category:][: len(result)] += chance * result
         result = longer
     return result
 

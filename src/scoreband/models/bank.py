@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from scoreband.errors import InputError
 from scoreband.models.arrays import Flags, Floats, Ints, members, offsets_of
 from scoreband.models.families import Curves, Family, Graded, PartialCredit, RightWrong
 
@@ -61,11 +62,15 @@ class Bank:
     prior: tuple[float, float] = (0.0, 1.0)  # the mean and SD of the group it was calibrated on
     booklet: tuple[str, ...] = ()  # if items are withdrawn: every item's label, in order
     withdrawn: tuple[str, ...] = ()
+    weights: Ints | None = None  # whole multipliers of each item's points; None for all 1
     memo: _Memo = field(default_factory=_Memo, init=False)
 
     def __post_init__(self) -> None:
-        for array in (self.a, self.b, self.c, self.d, self.scaling, self.normal):
-            array.setflags(write=False)  # the memo's tables depend on them
+        if self.weights is not None and self.weights.min(initial=1) < 1:
+            raise InputError("An item's weight is a whole number of 1 or more. Correct the bank.")
+        for array in (self.a, self.b, self.c, self.d, self.scaling, self.normal, self.weights):
+            if array is not None:
+                array.setflags(write=False)  # the memo's tables depend on them
 
     def __len__(self) -> int:
         return len(self.models)
@@ -127,6 +132,17 @@ class Bank:
     @cached_property
     def term_category(self) -> Ints:
         return np.asarray(np.arange(self.offsets[-1]) - self.offsets[self.term_item])
+
+    @cached_property
+    def points(self) -> Ints:
+        """What each term adds to the raw score: its category times its item's weight."""
+        weights = 1 if self.weights is None else self.weights.astype(np.int64)[self.term_item]
+        return self.term_category * weights
+
+    @cached_property
+    def top_score(self) -> int:
+        """The highest raw score, with categories counted from 0."""
+        return int(self.points[self.offsets[1:] - 1].sum())
 
     @cached_property
     def limits(self) -> Floats:
@@ -220,5 +236,6 @@ class Bank:
         names = pick(self.names) if self.names else None
         a, b, c, d, scaling = (x[items] for x in (self.a, self.b, self.c, self.d, self.scaling))
         attributes = {name: pick(values) for name, values in self.attributes.items()}
-        normal, models = self.normal[items], pick(self.models)
-        return Bank(names, models, a, b, c, d, scaling, normal, attributes, self.prior)
+        weights = None if self.weights is None else self.weights[items]
+        parameters = pick(self.models), a, b, c, d, scaling, self.normal[items]
+        return Bank(names, *parameters, attributes, self.prior, weights=weights)

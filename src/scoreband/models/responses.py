@@ -64,10 +64,15 @@ class Responses:
         return Responses(self.count, min(self.longest, len(items)), self.wide, fetch)
 
 
-def totals(chunk: Chunk) -> tuple[Ints, Ints]:
-    """Each examinee's number of responses and summed score."""
+def totals(chunk: Chunk, weights: Ints | None = None) -> tuple[Ints, Ints]:
+    """Each examinee's number of responses and summed score. `weights` has one for each item."""
     if isinstance(chunk, Records):
         given = np.add.reduceat(chunk.codes >= 0, chunk.starts[:-1], dtype=np.int32)
-        return given, np.add.reduceat(chunk.codes.clip(0), chunk.starts[:-1], dtype=np.int32)
+        points = chunk.codes.clip(0)
+        if weights is not None:
+            points = points * weights.astype(np.int32)[chunk.items]
+        return given, np.add.reduceat(points, chunk.starts[:-1], dtype=np.int32)
     blanks = (chunk < 0).sum(axis=1, dtype=np.int32)
+    if weights is not None:
+        return chunk.shape[1] - blanks, chunk.clip(0) @ weights.astype(np.int32)
     return chunk.shape[1] - blanks, chunk.sum(axis=1, dtype=np.int32) + blanks

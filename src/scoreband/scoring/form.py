@@ -1,11 +1,13 @@
 """The raw-score distribution of a fixed form under IRT (Lord and Wingersky, 1984)."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.raw_scores import Band
 from scoreband.scoring.compiled import kernel
@@ -17,19 +19,20 @@ _LOG_ZERO = -1e5  # stands for log 0 where arithmetic must stay finite
 
 
 @kernel
-def _convolve(p: Floats, offsets: Ints, least: float, work: Floats, out: Floats) -> None:
+def _convolve(
+    p: Floats, offsets: Ints, points: Ints, least: float, work: Floats, out: Floats
+) -> None:
     for row in range(len(p)):
         old, new = work[0], work[1]
         old[0], first, stop = _MASS, 0, 1
         for item in range(len(offsets) - 1):
-            categories = p[row, offsets[item] : offsets[item + 1]]
-            new[first : stop + len(categories) - 1] = 0.0
-            source = old[first:stop]
-            for category, chance in enumerate(categories):
-                target = new[first + category :]
+            most, source = points[offsets[item + 1] - 1], old[first:stop]
+            new[first : stop + most] = 0.0
+            for term in range(offsets[item], offsets[item + 1]):
+                chance, target = p[row, term], new[first + points[term] :]
                 for score in range(len(source)):
                     target[score] += chance * source[score]
-            stop += len(categories) - 1
+            stop += most
             while new[first] < least:
                 first += 1
             while new[stop - 1] < least:
@@ -50,7 +53,23 @@ class FixedForm:
 
     @property
     def top(self) -> int:
-        return int(self.bank.top.sum())
+        return self.bank.top_score
+
+    @property
+    def terms(self) -> int:
+        return self.top + 1
+
+    @cached_property
+    def possible(self) -> Flags:
+        """Whether any pattern gives each raw score. Weights can leave gaps."""
+        bank, reached = self.bank, 1  # a bit for each score
+        for points in np.split(bank.points, bank.offsets[1:-1]):
+            reached = reduce(operator.or_, (reached << gain for gain in points.tolist()))
+        return np.array([digit == "1" for digit in reversed(f"{reached:b}")])
+
+    def batches(self, count: int) -> Iterator[slice]:
+        """As `Bank.batches`, where there may be many more raw scores than categories."""
+        return self.bank.batches(count, -(-self.terms // len(self.bank.points)))
 
     @property
     def direction(self) -> int:
@@ -66,12 +85,12 @@ class FixedForm:
     def _masses(self, p: Floats, least: float) -> Floats:
         """Rows by raw scores, times `_MASS`, with whatever falls below `least` left out."""
         out, work = np.zeros((len(p), self.top + 1)), np.empty((2, self.top + 1))
-        _convolve(np.ascontiguousarray(p), self.bank.offsets, least, work, out)
+        _convolve(np.ascontiguousarray(p), self.bank.offsets, self.bank.points, least, work, out)
         return out
 
     def distribution(self, ability: Floats) -> Iterator[Band]:
         known = np.flatnonzero(~np.isnan(ability))
-        for batch in self.bank.batches(len(known)):
+        for batch in self.batches(len(known)):
             masses = self._masses(self._chances(ability[known[batch]]), 1e-30 * _MASS)
             yield Band(known[batch], slice(None), masses / _MASS)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoreband.bands.raw import z_value
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.populations import Normal
 from scoreband.models.status import Status
 
@@ -59,6 +59,12 @@ class Estimates(NamedTuple):
     def take(self, rows: slice | Ints) -> "Estimates":
         return Estimates._make(column[rows] for column in self)
 
+    def clear(self, rows: Flags, status: Status) -> None:
+        """Leave these rows with no values, and say why."""
+        for column in self[:4]:
+            column[rows] = np.nan
+        self.status[rows] = status
+
     def extend_ends(self) -> None:
         """Stretch each interval that exists to hold its theta."""
         np.copyto(self.low, self.theta, where=self.theta < self.low)
@@ -74,7 +80,7 @@ class Estimates(NamedTuple):
 class Scores(NamedTuple):
     estimates: Estimates
     n_items: Ints
-    raw: Ints  # with categories counted from 0
+    raw: Ints  # weighted, with categories counted from 0
     lz: Floats  # empty unless the method asks for fit
 
     @classmethod

@@ -47,6 +47,7 @@ class Blocks:
     """
 
     top: Ints  # each item's highest category
+    points: Ints  # what each of the bank's terms adds to the raw score
     size: int  # the most combinations that a block may have
     gaps: bool
 
@@ -137,8 +138,8 @@ class Blocks:
     @cached_property
     def tallies(self) -> Ints:
         """Each term's number of items and raw score, as two columns."""
-        categories = np.concatenate([np.arange(top + 1) for top in self.top])
-        return np.column_stack([self.per_term(np.ones_like(categories)), self.per_term(categories)])
+        ones = np.ones_like(self.points)
+        return np.column_stack([self.per_term(ones), self.per_term(self.points)])
 
     def pack(self, chunk: Chunk) -> Terms:
         """The terms of some examinees. Records need blocks of one item."""

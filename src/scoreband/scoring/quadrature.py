@@ -67,6 +67,9 @@ class Likelihood(Protocol):
     @property
     def bank(self) -> Bank: ...
 
+    @property
+    def terms(self) -> int: ...
+
     def log_p(self, thetas: Floats) -> Floats:
         """Terms by thetas."""
         ...
@@ -82,6 +85,10 @@ class ItemLikelihood:
 
     bank: Bank
 
+    @property
+    def terms(self) -> int:
+        return int(self.bank.offsets[-1])
+
     def log_p(self, thetas: Floats) -> Floats:
         return self.bank.curves(thetas).log_p
 
@@ -93,8 +100,9 @@ class ItemLikelihood:
         return np.where(rising, np.log(np.where(limits > 0, limits, 1)), ends.log_p)
 
 
-def _check_size(bank: Bank, points: float) -> None:
-    if points * (bank.offsets[-1] + WIDTH) * 8 > MAX_TABLE_BYTES or points > 2e6:
+def _check_size(likelihood: Likelihood, points: float) -> None:
+    bank = likelihood.bank
+    if points * (likelihood.terms + WIDTH) * 8 > MAX_TABLE_BYTES or points > 2e6:
         raise InputError(
             f"The posterior would need {points:,.0f} quadrature points for {len(bank):,} items, "
             "which is past the limit. Check that the prior is on the items' scale; for a flat "
@@ -111,11 +119,11 @@ def _curvature_bound(bank: Bank, thetas: Floats, longest: int) -> Floats:
     return 1.1 * bound  # for peaks between the thetas
 
 
-def _table(likelihood: Likelihood, terms: int, thetas: Floats) -> Floats:
-    table = new_table(len(thetas), terms)
+def _table(likelihood: Likelihood, thetas: Floats) -> Floats:
+    table = new_table(len(thetas), likelihood.terms)
     for batch in likelihood.bank.batches(len(thetas), WIDTH):
         log_p = likelihood.log_p(thetas[batch].ravel())
-        table[batch] = log_p.reshape(terms, -1, WIDTH).transpose(1, 0, 2)
+        table[batch] = log_p.reshape(likelihood.terms, -1, WIDTH).transpose(1, 0, 2)
     return table
 
 
@@ -126,17 +134,17 @@ def nodes(likelihood: Likelihood, rule: Spread | Grid) -> Nodes:
 def _automatic(likelihood: Likelihood, spread: Spread) -> Nodes:
     bank = likelihood.bank
     span = spread.high - spread.low
-    _check_size(bank, span * spread.density * max(bank.steepness, 1 / spread.prior_sd))
+    _check_size(likelihood, span * spread.density * max(bank.steepness, 1 / spread.prior_sd))
     pilot = np.linspace(spread.low, spread.high, int(2 * span * bank.steepness) + 2)
     curvature = _curvature_bound(bank, pilot, spread.longest)
     sharpness = max(np.sqrt(curvature.max() + spread.prior_sd**-2), bank.steepness)
     cells = int(np.ceil(span * spread.density * sharpness / WIDTH))
-    _check_size(bank, cells * WIDTH)
+    _check_size(likelihood, cells * WIDTH)
 
     line = np.linspace(spread.low, spread.high, cells * WIDTH + 1)
     edges, thetas = line[::WIDTH], line[:-1].reshape(cells, WIDTH)
     below, above = likelihood.beyond(spread.low, spread.high).T
-    table = _table(likelihood, len(below), thetas)
+    table = _table(likelihood, thetas)
     heights = np.column_stack([below, table[:, :, 0].T, likelihood.log_p(edges[-1:]), above])
     starts = np.searchsorted(pilot, edges[:-1], side="right") - 1
     stops = np.searchsorted(pilot, edges[1:]) + 1
@@ -147,11 +155,10 @@ def _automatic(likelihood: Likelihood, spread: Spread) -> Nodes:
 
 def _stated(likelihood: Likelihood, grid: Grid) -> Nodes:
     """Nodes whose survey is level, so that every one of them counts and nothing beyond."""
-    _check_size(likelihood.bank, grid.points)
+    _check_size(likelihood, grid.points)
     padding = -grid.points % WIDTH
     thetas = np.pad(np.linspace(grid.low, grid.high, grid.points), (0, padding)).reshape(-1, WIDTH)
-    terms, edges = len(likelihood.log_p(thetas[0, :1])), len(thetas) + 3
-    table = _table(likelihood, terms, thetas)
+    table, edges = _table(likelihood, thetas), len(thetas) + 3
     table[-1, :, WIDTH - padding :] = -1e100
-    survey = survey_of(np.zeros(edges), np.zeros((terms, edges)), np.zeros(edges - 1))
+    survey = survey_of(np.zeros(edges), np.zeros((likelihood.terms, edges)), np.zeros(edges - 1))
     return Nodes(survey, table, thetas)

@@ -84,10 +84,7 @@ class Scorer:
         n_items = scores.n_items[rows]
         tally(pack(used[0]), used[0].tallies, n_items, scores.raw[rows])
         if not n_items.all():
-            absent = n_items == 0
-            for column in out[:4]:
-                column[absent] = np.nan
-            out.status[absent] = Status.NO_RESPONSES
+            out.clear(n_items == 0, Status.NO_RESPONSES)
 
     def _fill(self, pack: Packer, prior: Normal, out: Estimates) -> None:
         method = self.method

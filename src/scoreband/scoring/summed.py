@@ -21,7 +21,10 @@ _TIE = 1e-9  # five items with c = 0.2 have a chance score of 1, whatever roundi
 
 
 def score_sums(form: FixedForm, method: Method) -> Estimates:
-    """Summed-score EAP (Thissen and others, 1995) or the inverse test characteristic curve."""
+    """Summed-score EAP (Thissen and others, 1995) or the inverse test characteristic curve.
+
+    A raw score that no pattern gives is `UNDEFINED`, and all its values are NaN.
+    """
     estimator = look_up(_ESTIMATORS, "estimator", method.estimator)
     interval = look_up(_INTERVALS, "interval", method.interval)
     out = Estimates.empty(form.top + 1)
@@ -29,6 +32,7 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
         out.low[:], out.high[:] = interval(form, method)
     if method.bounds:
         out.hold(*method.bounds)
+    out.clear(~form.possible, Status.UNDEFINED)
     return out
 
 
@@ -52,7 +56,7 @@ def _eap(form: FixedForm, method: Method, out: Estimates) -> str | None:
 
 def _tcc(bank: Bank, thetas: Floats) -> Floats:
     """Rows of the expected raw score, and of its SD over its slope: the SE of the inverse."""
-    out, points = np.full((2, len(thetas)), np.nan), bank.term_category[:, None] * 1.0
+    out, points = np.full((2, len(thetas)), np.nan), bank.points[:, None] * 1.0
     finite = np.flatnonzero(np.isfinite(thetas))
     for batch in bank.batches(len(finite)):
         curves = bank.curves(thetas[finite[batch]])
@@ -100,7 +104,8 @@ def _inverse_tcc(form: FixedForm, method: Method, out: Estimates) -> None:
     The others are `UNDEFINED`, and an infinite theta says on which side of all others they lie.
     """
     bank, top, adjust, status = form.bank, form.top, method.adjust, out.status
-    floor, ceiling = bank.c.sum(), top - (1 - bank.d).sum()
+    most = bank.points[bank.offsets[1:] - 1]
+    floor, ceiling = most @ bank.c, top - most @ (1 - bank.d)
     scores = np.arange(top + 1.0)
     below, above = scores <= floor + _TIE, scores >= ceiling - _TIE
     status[below | above] = Status.UNDEFINED
@@ -115,14 +120,14 @@ def _inverse_tcc(form: FixedForm, method: Method, out: Estimates) -> None:
     out.theta[:], out.se[:] = theta, _tcc(bank, theta)[1]
 
 
-def _exact(form: FixedForm, method: Method) -> tuple[Floats, Floats]:
+def _exact(form: FixedForm, method: Method) -> Floats:
     """The thetas at which the observed score is in neither tail, as Clopper and Pearson do.
 
     A score too far below chance is in the lower tail at every theta. Both its limits are -inf,
     or +inf if the raw score falls with theta.
     """
     direction = _direction(form, "--interval=exact")
-    marks, scores, tail = _marks(form.bank), np.arange(form.top + 1), method.tail
+    marks, scores, tail = _marks(form.bank), np.flatnonzero(form.possible), method.tail
 
     def limit(way: int) -> Floats:
         """Where P(X >= x), or for way -1 P(X <= x), equals the tail."""
@@ -135,13 +140,15 @@ def _exact(form: FixedForm, method: Method) -> tuple[Floats, Floats]:
             return np.asarray(way * (special.ndtri(p.clip(1e-25, 1 - 1e-15)) - special.ndtri(tail)))
 
         def function(thetas: Floats, rows: Ints) -> Floats:
-            batches = form.bank.batches(len(rows))
-            own = [tails(thetas[b])[scores[: b.stop - b.start], rows[b]] for b in batches]
+            batches = form.batches(len(rows))
+            own = [tails(thetas[b])[np.arange(b.stop - b.start), scores[rows[b]]] for b in batches]
             return excess(np.concatenate(own))
 
-        return _solve(function, marks, excess(tails(marks)).T, direction)
+        return _solve(function, marks, excess(tails(marks)[:, scores]).T, direction)
 
-    return limit(direction), limit(-direction)
+    limits = np.full((2, form.top + 1), np.nan)
+    limits[:, scores] = limit(direction), limit(-direction)
+    return limits
 
 
 # Each fills in theta and its SE, and names the interval that the same pass gives, if any.

@@ -43,7 +43,8 @@ class Tables:
         return self._blocks(0, True)
 
     def _blocks(self, size: int, gaps: bool) -> Blocks:
-        return self.bank.memo(("blocks", size, gaps), lambda: Blocks(self.bank.top, size, gaps))
+        bank = self.bank
+        return bank.memo(("blocks", size, gaps), lambda: Blocks(bank.top, bank.points, size, gaps))
 
     def nodes(self, rule: Spread | Grid) -> tuple[Blocks, Nodes]:
         likelihood = quadrature.ItemLikelihood(self.bank)
