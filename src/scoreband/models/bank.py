@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from scoreband.errors import InputError
 from scoreband.models.arrays import Flags, Floats, Ints, members, offsets_of
 from scoreband.models.families import Curves, Family, Graded, PartialCredit, RightWrong
 
@@ -51,7 +52,7 @@ class Bank:
 
     names: tuple[str, ...] | None
     models: tuple[str, ...]
-    a: Floats  # as calibrated, without D
+    a: Floats  # as calibrated, without D; negative if high categories go with low theta
     b: Floats  # items by steps, padded with NaN; a right/wrong item has one step
     c: Floats
     d: Floats
@@ -61,11 +62,15 @@ class Bank:
     prior: tuple[float, float] = (0.0, 1.0)  # the mean and SD of the group it was calibrated on
     booklet: tuple[str, ...] = ()  # if items are withdrawn: every item's label, in order
     withdrawn: tuple[str, ...] = ()
+    weights: Ints | None = None  # whole multipliers of each item's points; None for all 1
     memo: _Memo = field(default_factory=_Memo, init=False)
 
     def __post_init__(self) -> None:
-        for array in (self.a, self.b, self.c, self.d, self.scaling, self.normal):
-            array.setflags(write=False)  # the memo's tables depend on them
+        if self.weights is not None and self.weights.min(initial=1) < 1:
+            raise InputError("An item's weight is a whole number of 1 or more. Correct the bank.")
+        for array in (self.a, self.b, self.c, self.d, self.scaling, self.normal, self.weights):
+            if array is not None:
+                array.setflags(write=False)  # the memo's tables depend on them
 
     def __len__(self) -> int:
         return len(self.models)
@@ -80,7 +85,7 @@ class Bank:
             "normal ogive" if normal else f"logistic with D = {d:g}"
             for d, normal in zip(self.scaling, self.normal, strict=True)
         )
-        count = f"{len(self):,} item{'s' * (len(self) != 1)}"
+        count = "1 item" if len(self) == 1 else f"{len(self):,} items"
         return f"{count} ({', '.join(dict.fromkeys(self.models))}), {' and '.join(metrics)}"
 
     def label(self, item: int) -> str:
@@ -94,6 +99,11 @@ class Bank:
     @cached_property
     def slope(self) -> Floats:
         return self.a * self.scaling
+
+    @cached_property
+    def signs(self) -> Floats:
+        """1 for an item whose score rises with theta, and -1 for one whose score falls."""
+        return np.sign(self.a)
 
     @cached_property
     def logistic_slope(self) -> Floats:
@@ -124,24 +134,35 @@ class Bank:
         return np.asarray(np.arange(self.offsets[-1]) - self.offsets[self.term_item])
 
     @cached_property
+    def points(self) -> Ints:
+        """What each term adds to the raw score: its category times its item's weight."""
+        weights = 1 if self.weights is None else self.weights.astype(np.int64)[self.term_item]
+        return self.term_category * weights
+
+    @cached_property
+    def top_score(self) -> int:
+        """The highest raw score, with categories counted from 0."""
+        return int(self.points[self.offsets[1:] - 1].sum())
+
+    @cached_property
     def limits(self) -> Floats:
         """Each term's probability at theta = -inf and +inf, as two columns."""
         limits = np.zeros((self.offsets[-1], 2))
         limits[self.offsets[:-1]] = np.column_stack([1 - self.c, 1 - self.d])
         limits[self.offsets[1:] - 1] = np.column_stack([self.c, self.d])
-        return limits
+        return np.where(self.signs[self.term_item, None] > 0, limits, limits[:, ::-1])
 
     @cached_property
     def reach(self) -> tuple[float, float]:
         """The thetas beyond which every probability is within about 1e-14 of its limit."""
-        margin = (np.where(self.normal, 8.5, 33.0) / self.slope).max()
+        margin = (np.where(self.normal, 8.5, 33.0) / np.abs(self.slope)).max()
         return float(np.nanmin(self.b) - margin), float(np.nanmax(self.b) + margin)
 
     @cached_property
     def steepness(self) -> float:
         """No curve changes shape over much less than 1 / steepness."""
         steps = np.where(np.isin(self.models, ("gpcm", "pcm")), self.top, 1)
-        return float((self.logistic_slope * steps).max())
+        return float((np.abs(self.logistic_slope) * steps).max())
 
     @cached_property
     def _families(self) -> list[tuple[Family, Ints]]:
@@ -193,9 +214,7 @@ class Bank:
 
     def test_information(self, thetas: Floats) -> Floats:
         """The sum over all items."""
-        parts = (
-            self.information(self.curves(thetas[batch])) for batch in self.batches(len(thetas))
-        )
+        parts = (self.information(self.curves(thetas[some])) for some in self.batches(len(thetas)))
         return np.concatenate([np.empty(0), *(part.sum(axis=0) for part in parts)])
 
     def worst_curvature(self, curves: Curves) -> Floats:
@@ -214,15 +233,9 @@ class Bank:
         def pick(values: tuple[T, ...]) -> tuple[T, ...]:
             return tuple(values[item] for item in items)
 
-        return Bank(
-            pick(self.names) if self.names else None,
-            pick(self.models),
-            self.a[items],
-            self.b[items],
-            self.c[items],
-            self.d[items],
-            self.scaling[items],
-            self.normal[items],
-            {name: pick(values) for name, values in self.attributes.items()},
-            self.prior,
-        )
+        names = pick(self.names) if self.names else None
+        a, b, c, d, scaling = (x[items] for x in (self.a, self.b, self.c, self.d, self.scaling))
+        attributes = {name: pick(values) for name, values in self.attributes.items()}
+        weights = None if self.weights is None else self.weights[items]
+        parameters = pick(self.models), a, b, c, d, scaling, self.normal[items]
+        return Bank(names, *parameters, attributes, self.prior, weights=weights)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from scoreband.errors import InputError
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Floats
 from scoreband.models.bank import OGIVE_D, ORDERED, Bank
 from scoreband.models.populations import Normal
 from scoreband.scoring.compiled import kernel, step
@@ -18,7 +18,7 @@ from scoreband.scoring.steps import own
 
 
 def ogives(bank: Bank) -> Floats:
-    """Each term as P = floor + rise * Phi(sign * a * (theta - b)).
+    """Each term as P = floor + rise * Phi(sign * |a| * (theta - b)).
 
     The columns are 1 / a^2, b, sign and floor / rise. A logistic slope becomes a D / 1.702.
     """
@@ -32,7 +32,8 @@ def ogives(bank: Bank) -> Floats:
     slope = np.where(bank.normal, bank.slope, bank.slope / OGIVE_D)[item]
     floor = np.where(right, bank.c[item], 1 - bank.d[item])
     rise = (bank.d - bank.c)[item]
-    return np.column_stack([slope**-2, bank.b[item, 0], np.where(right, 1, -1), floor / rise])
+    sign = np.where(right, 1, -1) * bank.signs[item]
+    return np.column_stack([slope**-2, bank.b[item, 0], sign, floor / rise])
 
 
 @step
@@ -53,9 +54,8 @@ def update(mean: float, variance: float, ogive: Floats) -> tuple[float, float]:
 
 
 @kernel
-def _follow(
-    starts: Ints, terms: Ints, table: Floats, means: Floats, sds: Floats, out: Floats
-) -> None:
+def _follow(patterns: Terms, table: Floats, means: Floats, sds: Floats, out: Floats) -> None:
+    starts, terms = patterns
     # Each update waits for the one before, so four examinees take turns.
     for first in range(0, len(starts) - 1, 4):
         stop, longest = min(first + 4, len(starts) - 1), 0
@@ -71,6 +71,6 @@ def _follow(
 
 def follow(table: Floats, patterns: Terms, prior: Normal) -> tuple[Floats, Floats]:
     """Each examinee's final mean and SD, given the bank's `ogives`."""
-    out = np.empty((2, len(patterns.starts) - 1))
-    _follow(*patterns, table, prior.mean, prior.sd, out)
+    out = np.empty((2, patterns.examinees))
+    _follow(patterns, table, prior.mean, prior.sd, out)
     return out[0], np.sqrt(out[1])
