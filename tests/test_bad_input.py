@@ -59,7 +59,7 @@ CASES = [
     (DATA + " --prior normal:0:s", "id,q1,s/a,1,0", ["column 's'", "SD"]),
     (BANK, "item,a,b,c/i1,1,0,0.2/i2,1,0,1.2", ["row 2", "item 'i2'", "column 'c'", "1.2"]),
     (BANK, "item,a,b,c/i1,1,0,20", ["item 'i1'", "20 is impossible"]),
-    (BANK, "item,a,b/i1,-1,0", ["column 'a'", "impossible"]),
+    (BANK, "item,a,b/i1,0,0", ["column 'a'", "outside the slopes"]),
     (BANK, "item,a,b/i1,1,0/i2,,0", ["item 'i2'", "without a slope"]),
     (BANK, "item,a,b/i1,1,", ["item 'i1'", "column 'b'", "a blank"]),
     (BANK, "item,a,b/i1,1,inf", ["not a number"]),

@@ -65,7 +65,7 @@ def by_item(sheet: Sheet, stated: Stated) -> tuple[Sheet, tuple[float, float]]:
     item, kind, name, value = (sheet.need(header, "the header") for header in _NEEDED)
     if group := sheet.find("group"):
         groups = sheet.text(group).fill_null("")
-        problem = "is a second group. Keep the rows of the one to be scored."
+        problem = "is a second group. Keep the rows of the one to be scored, or add --by=group."
         refuse(sheet, (groups != groups[0]).to_numpy(), group, problem)
     values, names = matrix(sheet, [value])[:, 0], sheet.text(name).to_list()
     refuse(sheet, np.isnan(values), value, "leaves the parameter without a value. Restore it.")
