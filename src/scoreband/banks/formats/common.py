@@ -65,12 +65,12 @@ def _frame(items: Sequence[Item]) -> pl.DataFrame:
 def replaced(sheet: Sheet, items: Sequence[Item], used: Iterable[str | None]) -> Sheet:
     """The table with these parameters in place of the columns that they came from."""
     own, gone = _frame(items), {*used}
-    others = [sheet.series(c) for c in sheet.columns if c not in gone]
-    if foreign := [column.name for column in others if column.name in own.columns]:
+    others = {column: sheet.series(column) for column in sheet.columns if column not in gone}
+    if foreign := [column for column in others if column in own.columns]:
         raise InputError(
             f"{sheet.source} has {listing(foreign)}, which is not part of its format. Remove it."
         )
-    return replace(sheet, data=pl.DataFrame([*others, *own]))
+    return replace(sheet, data=pl.DataFrame(others | own.to_dict()))
 
 
 def of_lines(source: str, items: Mapping[int, Item]) -> Sheet:

@@ -96,5 +96,6 @@ def by_item(sheet: Sheet, stated: Stated) -> tuple[Sheet, tuple[float, float]]:
             f"{sheet.source} has {clash[0]!r}, which is not part of its format. Remove it."
         )
     lines = np.arange(len(sheet)) if sheet.positions is None else sheet.positions
-    data = wide.with_columns(sheet.series(column).gather(firsts) for column in [item, *added])
+    carried = {column: sheet.series(column).gather(firsts) for column in [item, *added]}
+    data = pl.DataFrame(wide.to_dict() | carried)
     return replace(sheet, data=data, positions=lines[firsts]), prior
