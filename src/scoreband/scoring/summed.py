@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from scipy import special
 
+from scoreband.errors import InputError
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.status import Status
@@ -20,7 +21,10 @@ _TIE = 1e-9  # five items with c = 0.2 have a chance score of 1, whatever roundi
 
 
 def score_sums(form: FixedForm, method: Method) -> Estimates:
-    """Summed-score EAP (Thissen and others, 1995) or the inverse test characteristic curve."""
+    """Summed-score EAP (Thissen and others, 1995) or the inverse test characteristic curve.
+
+    A raw score that no pattern gives is `UNDEFINED`, and all its values are NaN.
+    """
     estimator = look_up(_ESTIMATORS, "estimator", method.estimator)
     interval = look_up(_INTERVALS, "interval", method.interval)
     out = Estimates.empty(form.top + 1)
@@ -28,6 +32,7 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
         out.low[:], out.high[:] = interval(form, method)
     if method.bounds:
         out.hold(*method.bounds)
+    out.clear(~form.possible, Status.UNDEFINED)
     return out
 
 
@@ -51,7 +56,7 @@ def _eap(form: FixedForm, method: Method, out: Estimates) -> str | None:
 
 def _tcc(bank: Bank, thetas: Floats) -> Floats:
     """Rows of the expected raw score, and of its SD over its slope: the SE of the inverse."""
-    out, points = np.full((2, len(thetas)), np.nan), bank.term_category[:, None] * 1.0
+    out, points = np.full((2, len(thetas)), np.nan), bank.points[:, None] * 1.0
     finite = np.flatnonzero(np.isfinite(thetas))
     for batch in bank.batches(len(finite)):
         curves = bank.curves(thetas[finite[batch]])
@@ -59,15 +64,36 @@ def _tcc(bank: Bank, thetas: Floats) -> Floats:
         deviations = points - means[bank.term_item]
         variance = bank.expectation(curves, deviations**2).sum(axis=0)
         slope = bank.expectation(curves, deviations * curves.first).sum(axis=0)
-        se = np.sqrt(variance) / np.where(slope > 0, slope, np.nan)
+        se = np.sqrt(variance) / np.where(slope != 0, np.abs(slope), np.nan)
         out[:, finite[batch]] = means.sum(axis=0), se
     return out
+
+
+def _direction(form: FixedForm, option: str) -> int:
+    if not form.direction:
+        item = form.bank.label(int(form.bank.signs.argmin()))
+        raise InputError(
+            f"{option} needs a raw score that moves one way with theta, and item {item!r} has a "
+            "negative slope among positive ones. Use --estimator=summed-eap with "
+            "--interval=credible; or name such items in --reverse, and give the bank the "
+            "parameters of their reversed responses, whose slopes are positive."
+        )
+    return form.direction
+
+
+def _solve(
+    function: Callable[[Floats, Ints], Floats], marks: Floats, ladder: Floats, direction: int
+) -> Floats:
+    """As `solve_among`, for equations that all rise or, with direction -1, all fall."""
+    return solve_among(
+        lambda thetas, rows: direction * function(thetas, rows), marks, direction * ladder
+    )
 
 
 def _marks(bank: Bank) -> Floats:
     """Thetas that are close together among the items and reach to where nothing changes."""
     low, high = bank.reach
-    unit = 1 / np.median(bank.slope)
+    unit = 1 / np.median(np.abs(bank.slope))
     first, last = np.arcsinh((np.array([low, high]) - np.nanmedian(bank.b)) / unit)
     return np.asarray(np.nanmedian(bank.b) + unit * np.sinh(np.linspace(first, last, 128)))
 
@@ -78,27 +104,30 @@ def _inverse_tcc(form: FixedForm, method: Method, out: Estimates) -> None:
     The others are `UNDEFINED`, and an infinite theta says on which side of all others they lie.
     """
     bank, top, adjust, status = form.bank, form.top, method.adjust, out.status
-    floor, ceiling = bank.c.sum(), top - (1 - bank.d).sum()
+    most = bank.points[bank.offsets[1:] - 1]
+    floor, ceiling = most @ bank.c, top - most @ (1 - bank.d)
     scores = np.arange(top + 1.0)
     below, above = scores <= floor + _TIE, scores >= ceiling - _TIE
     status[below | above] = Status.UNDEFINED
     status[[0, top]] = np.where([floor == 0, ceiling == top], Status.UNBOUNDED, Status.UNDEFINED)
     scores[below], scores[above] = (floor + adjust, ceiling - adjust) if adjust else (-1, top + 1)
 
-    marks = _marks(bank)
+    marks, direction = _marks(bank), _direction(form, "--estimator=tcc")
     ladder = _tcc(bank, marks)[0] - scores[:, None]
-    theta = solve_among(lambda thetas, rows: _tcc(bank, thetas)[0] - scores[rows], marks, ladder)
-    if method.bounds:  # below chance is below any bound
+    theta = _solve(lambda at, rows: _tcc(bank, at)[0] - scores[rows], marks, ladder, direction)
+    if method.bounds:  # below chance is beyond any bound
         theta = theta.clip(*method.bounds)
     out.theta[:], out.se[:] = theta, _tcc(bank, theta)[1]
 
 
-def _exact(form: FixedForm, method: Method) -> tuple[Floats, Floats]:
+def _exact(form: FixedForm, method: Method) -> Floats:
     """The thetas at which the observed score is in neither tail, as Clopper and Pearson do.
 
-    A score too far below chance is in the lower tail at every theta. Both its limits are -inf.
+    A score too far below chance is in the lower tail at every theta. Both its limits are -inf,
+    or +inf if the raw score falls with theta.
     """
-    marks, scores, tail = _marks(form.bank), np.arange(form.top + 1), method.tail
+    direction = _direction(form, "--interval=exact")
+    marks, scores, tail = _marks(form.bank), np.flatnonzero(form.possible), method.tail
 
     def limit(way: int) -> Floats:
         """Where P(X >= x), or for way -1 P(X <= x), equals the tail."""
@@ -111,13 +140,15 @@ def _exact(form: FixedForm, method: Method) -> tuple[Floats, Floats]:
             return np.asarray(way * (special.ndtri(p.clip(1e-25, 1 - 1e-15)) - special.ndtri(tail)))
 
         def function(thetas: Floats, rows: Ints) -> Floats:
-            batches = form.bank.batches(len(rows))
-            own = [tails(thetas[b])[scores[: b.stop - b.start], rows[b]] for b in batches]
+            batches = form.batches(len(rows))
+            own = [tails(thetas[b])[np.arange(b.stop - b.start), scores[rows[b]]] for b in batches]
             return excess(np.concatenate(own))
 
-        return solve_among(function, marks, excess(tails(marks)).T)
+        return _solve(function, marks, excess(tails(marks)[:, scores]).T, direction)
 
-    return limit(1), limit(-1)
+    limits = np.full((2, form.top + 1), np.nan)
+    limits[:, scores] = limit(direction), limit(-direction)
+    return limits
 
 
 # Each fills in theta and its SE, and names the interval that the same pass gives, if any.
