@@ -11,7 +11,7 @@ from scoreband.banks.roles import OPTIONAL, columns_by_role, numbered_roles
 from scoreband.banks.stated import Stated
 from scoreband.errors import InputError
 from scoreband.io.finder import Finder
-from scoreband.io.sheet import BLANK_WORDS, ROW_NAMES, UNREADABLE, Sheet, listing, unescaped
+from scoreband.io.sheet import BLANK_WORDS, ROW_NAMES, UNREADABLE, Sheet, listing
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.notes import note
 
@@ -134,7 +134,7 @@ class Rows:
             )
         if column not in self._texts:
             cells = self.sheet.text(column).to_list()
-            self._texts[column] = np.array([cell and unescaped(cell) for cell in cells], object)
+            self._texts[column] = np.array([cell and cell for cell in cells], object)
         return cast(list[str | None], self._texts[column][self.rows].tolist())
 
     def words(self, role: str) -> list[str]:

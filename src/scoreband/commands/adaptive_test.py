@@ -17,8 +17,9 @@ class AdaptiveTest:
     @command(inherits="simulate")
     def __init__(
         self, items: t.Table = None, *, items_format: t.Format | None = None,
-        withdrawn: t.Codes = None, scaling: t.Number = None, model: t.Model | None = None,
-        lowest_category: int | None = None, length: int | None = None,
+        item_columns: t.Pairs = None, withdrawn: t.Codes = None, scaling: t.Number = None,
+        model: t.Model | None = None, ignore: t.Names = None, lowest_category: int | None = None,
+        labels: t.Codes = None, reverse: t.Codes = None, length: int | None = None,
         min_length: int | None = None, max_length: int | None = None, stop_se: float | None = None,
         stop_cut: t.Numbers = None, select: t.Selection | None = None,
         interim: t.Estimator | None = None, strata: int | None = None,
@@ -68,7 +69,7 @@ class AdaptiveTest:
         """A new attempt. The seed decides its random choices; an examinee's id will do."""
         return self.resume([], seed)
 
-    def resume(self, records: Table, seed: int | str | None = None) -> "Attempt":
+    def resume(self, records: t.Table, seed: int | str | None = None) -> "Attempt":
         """The attempt that has given these items and had these responses.
 
         `records` is a table with the columns item and response, or a list of such pairs. With

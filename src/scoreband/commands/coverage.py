@@ -10,6 +10,8 @@ from scoreband.options.signatures import command
 if TYPE_CHECKING:
     from scoreband.results.coverage import Coverage
 
+Tables = Literal["summary", "conditional", "cuts", "diagnostics", "population", "fit", "scores"]
+
 
 @command(
     "--scale conversion.csv --population scores.csv --level 95,68",
@@ -18,8 +20,9 @@ if TYPE_CHECKING:
 )
 def coverage(
     responses: t.Table = None, *, length: int | None = None, items: t.Table = None,
-    items_format: t.Format | None = None, withdrawn: t.Codes = None, scaling: t.Number = None,
-    model: t.Model | None = None, lowest_category: int | None = None, scale: t.Table = None,
+    items_format: t.Format | None = None, item_columns: t.Pairs = None, withdrawn: t.Codes = None,
+    scaling: t.Number = None, model: t.Model | None = None, lowest_category: int | None = None,
+    by: str | None = None, labels: t.Codes = None, reverse: t.Codes = None, scale: t.Table = None,
     scale_columns: t.Names = None, norms: t.Norms = None, population: t.Table = None,
     estimator: t.RawEstimator | None = None,
     interval: t.RawInterval | Sequence[t.RawInterval] | None = None,
@@ -31,13 +34,12 @@ def coverage(
     population_model: Literal["beta2", "beta4"] | None = None, simulees: int | None = None,
     replications: int | None = None, seed: int | None = None, threads: int | None = None,
     raw_column: str | None = None, count_column: str | None = None, id_column: str | None = None,
-    string_column: str | None = None, key: t.Table = None, choices: t.Codes = None,
-    keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None, omitted: t.Codes = None,
-    on_error: t.OnError = None, encoding: str | None = None, sheet: str | None = None,
-    items_sheet: str | None = None, scale_sheet: str | None = None,
-    show: Literal["summary", "conditional", "cuts", "diagnostics", "population", "fit", "scores"]
-    | None = None, tables: t.FilePath = None, plot: t.FilePath = None, out: t.FilePath = None,
-    report: t.FilePath = None, settings: t.FilePath = None,
+    occasion_column: str | None = None, string_column: str | None = None, key: t.Table = None,
+    choices: t.Codes = None, keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None,
+    omitted: t.Codes = None, on_error: t.OnError = None, encoding: str | None = None,
+    sheet: str | None = None, items_sheet: str | None = None, scale_sheet: str | None = None,
+    show: Tables | None = None, tables: t.FilePath = None, plot: t.FilePath = None,
+    out: t.FilePath = None, report: t.FilePath = None, settings: t.FilePath = None,
 ) -> "Coverage":  # fmt: skip
     """How often each kind of interval holds the true score on this test.
 

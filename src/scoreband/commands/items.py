@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 @command("--items calibration-prm.txt --out bank.csv")
 def items(
-    items: t.Table = None, *, items_format: t.Format | None = None, withdrawn: t.Codes = None,
-    scaling: t.Number = None, model: t.Model | None = None, encoding: str | None = None,
-    sheet: str | None = None, items_sheet: str | None = None, out: t.FilePath = None,
-    report: t.FilePath = None, settings: t.FilePath = None,
+    items: t.Table = None, *, items_format: t.Format | None = None, item_columns: t.Pairs = None,
+    withdrawn: t.Codes = None, scaling: t.Number = None, model: t.Model | None = None,
+    ignore: t.Names = None, encoding: str | None = None, sheet: str | None = None,
+    items_sheet: str | None = None, out: t.FilePath = None, report: t.FilePath = None,
+    settings: t.FilePath = None,
 ) -> "pl.DataFrame":  # fmt: skip
     """An item bank in Scoreband's own layout: to check how a file is read, or to save it.
 
@@ -37,21 +38,22 @@ def items(
     ('2pl', 2.0, -0.5)
     """
     with running("items", locals()) as options:
-        from scoreband.inputs.bank import bank_of
-        from scoreband.io.bank_table import bank_table
+        from scoreband.banks import bank_table
+        from scoreband.inputs.bank import whole_bank
         from scoreband.notes import note
         from scoreband.results.writing import deliver_table
 
-        frame = bank_table(bank := bank_of(options))
+        frame = bank_table(bank := whole_bank(options))
         note(f"Items: {bank.description}.")
         return deliver_table(frame, options, lambda tell: tell.of_bank(frame, bank))
 
 
 @command()
 def read_items(
-    source: t.Table, *, items_format: t.Format | None = None, withdrawn: t.Codes = None,
-    scaling: t.Number = None, model: t.Model | None = None, encoding: str | None = None,
-    sheet: str | None = None, items_sheet: str | None = None,
+    source: t.Table, *, items_format: t.Format | None = None, item_columns: t.Pairs = None,
+    withdrawn: t.Codes = None, scaling: t.Number = None, model: t.Model | None = None,
+    ignore: t.Names = None, encoding: str | None = None, sheet: str | None = None,
+    items_sheet: str | None = None,
 ) -> "Bank":  # fmt: skip
     """Read and check an item bank once, to pass as `items=` to any number of calls.
 
@@ -71,9 +73,9 @@ def read_items(
     <Bank of 2 items (2pl), logistic with D = 1.7>
     """
     options = resolve("items", locals() | {"items": source})
-    from scoreband.inputs.bank import bank_of
+    from scoreband.inputs.bank import whole_bank
 
-    return bank_of(options)
+    return whole_bank(options)
 
 
 def write_items(bank: "Bank", path: t.FilePath) -> None:

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 @command("--scale conversion.csv --level 68")
 def table(
     *, length: int | None = None, items: t.Table = None, items_format: t.Format | None = None,
-    withdrawn: t.Codes = None, scaling: t.Number = None, model: t.Model | None = None,
-    lowest_category: int | None = None, scale: t.Table = None, scale_columns: t.Names = None,
+    item_columns: t.Pairs = None, withdrawn: t.Codes = None, scaling: t.Number = None,
+    model: t.Model | None = None, ignore: t.Names = None, lowest_category: int | None = None,
+    by: str | None = None, scale: t.Table = None, scale_columns: t.Names = None,
     norms: t.Norms = None, population: t.Table = None, estimator: t.RawEstimator | None = None,
     interval: t.RawInterval | None = None, scale_interval: t.ScaleInterval | None = None,
     level: t.Number = None, prior: t.Codes = None, extend_ends: bool | None = None,

@@ -2,21 +2,37 @@
 
 import numpy as np
 
+from scoreband.banks import Stated, check_one_scale, read_bank
 from scoreband.errors import InputError
 from scoreband.inputs.files import source_of
-from scoreband.io.items import Stated, read_bank
 from scoreband.io.sheet import fold, listing
 from scoreband.models.arrays import Ints
 from scoreband.models.bank import Bank
 from scoreband.options.declarations import Options
 
 
-def bank_of(options: Options) -> Bank:
+def stated_of(options: Options) -> Stated:
     if options.items is None:
         raise InputError(f"{options.command} needs the items' parameters. Add --items=FILE.")
-    keyed = options.key is not None
-    said = Stated(options.scaling, options.model, options.items_format, options.withdrawn, keyed)
-    return read_bank(source_of(options.items, "the item bank", options, "items"), said)
+    named = [options.subscores, options.by, options.content_column if options.content else None]
+    # Beside examinees, '*' is meant for their file, and must not hide a column of the bank.
+    ignore = [name for name in options.ignore if name != "*" or options.examinees is None]
+    return Stated(
+        options.scaling, options.model, options.items_format, options.withdrawn,
+        keyed=options.key is not None, columns=dict(options.item_columns), ignore=ignore,
+        attributes=[*filter(None, named)], scales=options.scales,
+    )  # fmt: skip
+
+
+def whole_bank(options: Options) -> Bank:
+    """As it is in its file, even if its items are on several scales."""
+    stated = stated_of(options)
+    return read_bank(source_of(options.items, "the item bank", options, "items"), stated)
+
+
+def bank_of(options: Options) -> Bank:
+    check_one_scale(bank := whole_bank(options), stated_of(options))
+    return bank
 
 
 def optional_bank(options: Options) -> Bank | None:

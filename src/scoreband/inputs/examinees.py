@@ -60,7 +60,7 @@ class Reader:
         self, data: object, options: Options, bank: Bank | None, raw_will_do: bool = False
     ) -> None:
         from_prior = [cell for cell in (options.prior or ())[1:3] if isinstance(cell, str)]
-        kept = [*options.keep, *filter(None, [options.group])]
+        kept = [*options.keep, *filter(None, [options.group, options.by])]
         other = [*options.ignore, *from_prior]
         self.roles = Roles(
             options.id_column, options.raw_column, kept, other, options.string_column
@@ -73,12 +73,12 @@ class Reader:
         scores = ("score", "theta", "count") if raw_will_do else ()
         self.expect = self.roles.expect([*names, *scores], self.booklet.size)
 
-    def _examinees(self, sheet: Sheet) -> Examinees:
+    def examinees(self, sheet: Sheet) -> Examinees:
         people = Examinees.of(sheet, self.roles, self.coding, self.flag, self.known)
         return answers.prepare(people, self.booklet, self.raw_will_do)
 
     def whole(self) -> Examinees:
-        return self._examinees(self.source.whole(self.expect))
+        return self.examinees(self.source.whole(self.expect))
 
     def parts(self) -> Iterator[Examinees]:
         """A long table is one part, because anyone's records may be anywhere in it."""
@@ -87,10 +87,10 @@ class Reader:
         if first.more and is_long(first):
             yield self.whole()
             return
-        yield self._examinees(first)
+        yield self.examinees(first)
         if first.more:
             del first
-            yield from map(self._examinees, with_progress(sheets, lambda: self.source.share_read))
+            yield from map(self.examinees, with_progress(sheets, lambda: self.source.share_read))
 
 
 def plain(data: object, what: str, options: Options, roles: Roles | None = None) -> Examinees:

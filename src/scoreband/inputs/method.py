@@ -6,6 +6,7 @@ from scoreband.errors import InputError
 from scoreband.io.examinees import Examinees
 from scoreband.models.bank import Bank
 from scoreband.models.populations import Normal
+from scoreband.options import needs
 from scoreband.options.declarations import Options
 from scoreband.scoring.estimators import ESTIMATORS
 from scoreband.scoring.method import Grid, Method
@@ -13,6 +14,13 @@ from scoreband.scoring.method import Grid, Method
 
 def normal_prior(options: Options, bank: Bank, people: Examinees | None = None) -> Normal:
     """The default is the bank's. With `people`, the mean and SD may be columns of their table."""
+    if options.prior is None and np.isnan(bank.prior).any():
+        if needs.A_PRIOR.met(options):
+            raise InputError(
+                "The bank's file does not give the population that it was calibrated on, and this "
+                "score depends on it. Add --prior=normal:MEAN:SD, or save mirt's mod2values."
+            )
+        return Normal.of(0, 1)  # which nothing uses
     family, *parameters = (options.prior or ("normal", *bank.prior))[:3]
     if family != "normal":
         raise InputError("With --items, the prior is on theta. Give it as --prior=normal:MEAN:SD.")

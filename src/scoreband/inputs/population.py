@@ -10,8 +10,9 @@ import numpy as np
 from scoreband.errors import InputError
 from scoreband.inputs.bank import optional_bank
 from scoreband.inputs.examinees import Reader, plain
-from scoreband.inputs.fixed_test import Scored, scored, test_of
+from scoreband.inputs.fixed_test import test_of
 from scoreband.inputs.method import normal_prior
+from scoreband.inputs.raw_scores import Scored, scored
 from scoreband.inputs.rule import beta_of, rule_of
 from scoreband.io import raw_scores
 from scoreband.io.examinees import Examinees, Roles

@@ -77,6 +77,8 @@ class Options:
         "flexMIRT, PARSCALE, Winsteps, catR, irtQ, TestDesign, PROsetta or NAEP.", A_MODEL)
     items_format: str | None = _option(TEST, "NAME", word,
         "Which of those it is, if its content does not tell.", ITEMS)
+    item_columns: tuple[tuple[str, str], ...] = _option(TEST, "ROLE=NAME,...", parsers.pairs,
+        "Which column of the bank is which parameter, such as a=Discrim,b=Diff.", ITEMS, default=())
     withdrawn: tuple[str, ...] = _option(TEST, "A,B", parts,
         "Items that keep their place in the responses, but are not scored.", A_MODEL, default=())
     scaling: str | None = _option(TEST, "D", text,
@@ -84,8 +86,11 @@ class Options:
         "ogive). Never guessed.", ITEMS)
     model: str | None = _option(TEST, "NAME", text,
         "Item model, where the bank does not say: rasch, 2pl, 3pl, 4pl, grm, gpcm or pcm.", ITEMS)
-    lowest_category: int | None = _option(TEST, "0|1", whole(0, 1),
-        "Code of the lowest response. Raw scores count from it too.", A_MODEL)
+    lowest_category: int | None = _option(TEST, "CODE", whole(-100, 100),
+        "Code of the lowest response, such as 0 or 1. Raw scores count from it too.", A_MODEL)
+    by: str | None = _option(TEST, "COLUMN", text,
+        "The column that gives each examinee's form, conversion table or norm group. The bank or "
+        "the conversion table has it too.", A_MODEL, needs.FORMS)
     scale: object = _option(TEST, "FILE", as_is,
         "Raw-to-scale conversion table: a column raw, and a column for each scale.", A_MODEL)
     scale_columns: tuple[str, ...] = _option(TEST, "A,B", parts,
@@ -157,6 +162,9 @@ class Options:
         "as its error). Without: hanson-brennan (default) or livingston-lewis.")
     group: str | None = _option(STUDY, "NAME", text,
         "Also report each group that this column of the examinees names.", EXAMINEES)
+    occasions: tuple[str, ...] = _option(STUDY, "A,B", parts,
+        "The earlier and the later occasion. Default: the only two that there are.",
+        given("occasion_column"), default=())
     column: str | None = _option(STUDY, "NAME", text,
         "Compare this score alone. Default: every reported score.")
 
@@ -165,7 +173,8 @@ class Options:
         "test characteristic curve).", ITEMS)
     interval: str | None = _option(METHOD, "NAME", word,
         "wilson (default), conditional, overall, bayes, exact (Clopper-Pearson), credible or "
-        "calibrated. With --items: credible (default for a posterior mean) or exact.", THETA)
+        "calibrated. With --items: credible (default for a posterior mean) or exact. published "
+        "takes the SEMs of the conversion table.", THETA)
     scale_interval: str = _option(METHOD, "NAME", word,
         "How the band reaches the scale: true-score (default), observed (the interpolated table), "
         "or normal (plus or minus z SEMs; for conditional and overall).", needs.A_TABLE,
@@ -191,11 +200,22 @@ class Options:
         "Take EAP and its SE on these equally spaced points, to match an official score. Default: "
         "exact.", ITEMS, needs.QUADRATURE)
     fit: bool = _option(METHOD, "", flag, "Add the person-fit statistic lz.", THETA, default=False)
+    scales: str | None = _option(METHOD, "ATTRIBUTE", text,
+        "Score the items of each value of this column of the bank as an instrument of its own, "
+        "with no total.", ITEMS, without("subscores", "and --subscores both divide the items. Choose one."))
+    max_missing: parsers.Allowance | None = _option(METHOD, "N", parsers.allowance,
+        "An examinee with more unanswered items than this, such as 2 or 20%, is incomplete and has "
+        "no score.", A_MODEL)
+    prorate: bool = _option(METHOD, "", flag,
+        "Scale up the sum of the answered items, with a band from those alone.", A_MODEL,
+        default=False)
     subscores: str | None = _option(METHOD, "ATTRIBUTE", text,
         "Also score the items of each value of this column of the bank, such as content.")
 
     id_column: str | None = _option(FILE, "NAME", text,
         "Column that identifies examinees. Default: id, or else the row number.", EXAMINEES)
+    occasion_column: str | None = _option(FILE, "NAME", text,
+        "Column of visits or sittings. There is a result for each id and occasion.", EXAMINEES)
     raw_column: str | None = _option(FILE, "NAME", text,
         "Column of raw scores. Default: raw, or else the sum of the item responses.", EXAMINEES)
     count_column: str | None = _option(FILE, "NAME", text,
@@ -209,10 +229,16 @@ class Options:
     choices: tuple[str, ...] = _option(FILE, "A,B", parts,
         "The options that items offer. Default: A to E, or 1 to 5, and any in the key.", EXAMINEES,
         default=())
+    labels: tuple[str, ...] = _option(FILE, "A,B", parts,
+        "The responses as written, lowest first, such as Never,Rarely,Often or 0,0.5,1.", A_MODEL,
+        default=())
+    reverse: tuple[str, ...] = _option(FILE, "A,B", parts,
+        "Items whose categories run the other way.", A_MODEL, default=())
     keep: tuple[str, ...] = _option(FILE, "A,B", parts,
         "Columns to carry into the result.", EXAMINEES, default=())
     ignore: tuple[str, ...] = _option(FILE, "A,B", parts,
-        "Columns that are not items, and not wanted.", EXAMINEES, default=())
+        "Columns of any input to leave out. * stands for any text, so '*' is every column that is "
+        "not used or kept.", needs.A_FILE, default=())
     missing: tuple[str, ...] = _option(FILE, "CODES", parts,
         "Codes for 'not presented' or 'absent', besides blank and NA, such as 9,-1.", EXAMINEES,
         default=())

@@ -135,6 +135,14 @@ LEVELS = Need(
     "and a sample of the population both say who is tested. Choose one.",
 )
 RANDOM = Need(_uses_seed, "is for random numbers, and this study draws none. Leave it out.")
+FORMS = Need(
+    lambda o: o.items is not None or o.scale is not None,
+    "chooses among the forms in --items or --scale. Add one, or leave it out.",
+)
+A_FILE = Need(
+    lambda o: any(source is not None for source in o.sources),
+    "is for a table's columns, and there is no table. Leave it out.",
+)
 A_TEXT = Need(
     lambda o: any(
         _ends(source, "") and not _ends(source, ".xlsx", ".xlsm", ".parquet")

@@ -175,6 +175,38 @@ def shares(value: object) -> tuple[tuple[str, float], ...]:
     return tuple(found.values())
 
 
+def pairs(value: object) -> tuple[tuple[str, str], ...]:
+    """A mapping, or ROLE=NAME,..."""
+    entries = (
+        value.items()
+        if isinstance(value, Mapping)
+        else (part.split("=", 1) for part in parts(value))
+    )
+    found = [tuple(map(text, entry)) for entry in entries]
+    if not all(len(pair) == 2 and all(pair) for pair in found) or len(
+        {pair[0] for pair in found}
+    ) < len(found):
+        raise ValueError("must give each role one column, as in a=Discrim,b=Diff")
+    return tuple((role, name) for role, name in found)
+
+
+class Allowance(NamedTuple):
+    """A number of items, or a share of them."""
+
+    amount: float
+    is_share: bool
+
+    def of(self, items: int) -> int:
+        return int(self.amount * items + 1e-9 if self.is_share else self.amount)
+
+
+def allowance(value: object) -> Allowance:
+    is_share, amount = text(value).endswith("%"), _share(value)
+    if amount < 0 or (amount > 1 if is_share else not amount.is_integer()):
+        raise ValueError("must be a number of items, such as 2, or a percentage, such as 20%")
+    return Allowance(amount, is_share)
+
+
 def seed(value: object) -> int:
     if not text(value).isdecimal() or int(text(value)) >= 2**64:
         raise ValueError("must be a whole number from 0 to 2^64 - 1")

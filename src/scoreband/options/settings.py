@@ -62,7 +62,9 @@ def read_settings(
         for key, written in table.items():
             name, value = canonical(key.lower(), written)
             known = set(options) - {"settings"}
-            if name not in known or (isinstance(value, dict) and name not in ("content", "key")):
+            if name not in known or (
+                isinstance(value, dict) and name not in ("content", "key", "item_columns")
+            ):
                 hint = suggestion(name, {*known, *commands} - {name}) or " Remove it."
                 raise InputError(f"{path}: {key!r} is not a setting{where}.{hint}")
             if name in settings:

@@ -1,6 +1,6 @@
 """The types that keywords take. A Literal is also the list of choices that is checked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
@@ -12,6 +12,8 @@ Numbers: TypeAlias = float | str | Iterable[float] | None
 Names: TypeAlias = str | Iterable[str] | None
 Codes: TypeAlias = float | str | Iterable[str | float] | None
 
+Pairs: TypeAlias = str | Mapping[str, str] | None
+
 Model: TypeAlias = Literal["rasch", "2pl", "3pl", "4pl", "grm", "gpcm", "pcm"]
 Format: TypeAlias = Literal[
     "scoreband", "mirt", "flexmirt", "parscale", "winsteps", "catr", "irtq", "testdesign",
@@ -19,7 +21,7 @@ Format: TypeAlias = Literal[
 ]  # fmt: skip
 RawEstimator: TypeAlias = Literal["summed-eap", "tcc"]
 RawInterval: TypeAlias = Literal[
-    "wilson", "conditional", "overall", "bayes", "exact", "credible", "calibrated"
+    "wilson", "conditional", "overall", "bayes", "exact", "credible", "calibrated", "published"
 ]
 ScaleInterval: TypeAlias = Literal["true-score", "observed", "normal"]
 Estimator: TypeAlias = Literal["eap", "map", "ml", "wle", "owen"]

@@ -10,8 +10,8 @@ from scoreband.bands.classical import KELLEY, OBTAINED
 from scoreband.inputs import published
 from scoreband.inputs.bank import optional_bank
 from scoreband.inputs.examinees import Reader
-from scoreband.inputs.fixed_test import Scored, scored
 from scoreband.inputs.population import reference_counts
+from scoreband.inputs.raw_scores import Scored, scored
 from scoreband.inputs.rule import rule_of, rules_of
 from scoreband.io.raw_scores import ABSENT
 from scoreband.io.score_columns import Columns, Declaration, columns_of
