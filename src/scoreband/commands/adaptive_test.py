@@ -68,7 +68,7 @@ class AdaptiveTest:
         """A new attempt. The seed decides its random choices; an examinee's id will do."""
         return self.resume([], seed)
 
-    def resume(self, records: Table, seed: int | str | None = None) -> "Attempt":
+    def resume(self, records: t.Table, seed: int | str | None = None) -> "Attempt":
         """The attempt that has given these items and had these responses.
 
         `records` is a table with the columns item and response, or a list of such pairs. With

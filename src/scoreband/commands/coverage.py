@@ -10,6 +10,8 @@ from scoreband.options.signatures import command
 if TYPE_CHECKING:
     from scoreband.results.coverage import Coverage
 
+Tables = Literal["summary", "conditional", "cuts", "diagnostics", "population", "fit", "scores"]
+
 
 @command(
     "--scale conversion.csv --population scores.csv --level 95,68",
@@ -34,9 +36,8 @@ def coverage(
     string_column: str | None = None, key: t.Table = None, choices: t.Codes = None,
     keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None, omitted: t.Codes = None,
     on_error: t.OnError = None, encoding: str | None = None, sheet: str | None = None,
-    items_sheet: str | None = None, scale_sheet: str | None = None,
-    show: Literal["summary", "conditional", "cuts", "diagnostics", "population", "fit", "scores"]
-    | None = None, tables: t.FilePath = None, plot: t.FilePath = None, out: t.FilePath = None,
+    items_sheet: str | None = None, scale_sheet: str | None = None, show: Tables | None = None,
+    tables: t.FilePath = None, plot: t.FilePath = None, out: t.FilePath = None,
     report: t.FilePath = None, settings: t.FilePath = None,
 ) -> "Coverage":  # fmt: skip
     """How often each kind of interval holds the true score on this test.

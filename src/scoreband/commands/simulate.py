@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from scoreband.results.simulate import Simulation
 
+Tables = Literal["summary", "conditional", "overall", "exposure", "pool", "stops", "examinees"]
+
 
 @command("--items pool.csv --length 20 --estimator eap,ml --exact", lists=("estimator",))
 def simulate(
@@ -31,9 +33,8 @@ def simulate(
     choices: t.Codes = None, keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None,
     omitted: t.Codes = None, on_error: t.OnError = None, encoding: str | None = None,
     sheet: str | None = None, items_sheet: str | None = None, threads: int | None = None,
-    scheduler: str | None = None, executor: "Executor | None" = None,
-    show: Literal["summary", "conditional", "overall", "exposure", "pool", "stops", "examinees"]
-    | None = None, records: t.FilePath = None, tables: t.FilePath = None, plot: t.FilePath = None,
+    scheduler: str | None = None, executor: "Executor | None" = None, show: Tables | None = None,
+    records: t.FilePath = None, tables: t.FilePath = None, plot: t.FilePath = None,
     out: t.FilePath = None, report: t.FilePath = None, settings: t.FilePath = None,
 ) -> "Simulation":  # fmt: skip
     """How well an adaptive test measures: each score's bias, error and information.
