@@ -25,7 +25,9 @@ def main():
         ),
         "`coverage` of every interval, 1,000 items": partial(scoreband.coverage, length=1000),
         "`coverage`, 60 IRT items": partial(scoreband.coverage, items=items),
-        "`classify`, 60 IRT items": partial(scoreband.classify, items=items, cuts=[25, 35, 45]),
+        "`classify`, 60 IRT items": partial(
+            scoreband.classify, items=items, cuts=[25, 35, 45], cuts_on="raw"
+        ),
         "`precision`, a million examinees by 50 items": partial(
             scoreband.precision, responses=form.matrix
         ),

@@ -66,7 +66,7 @@ UNSEEN = {"threads": 1, "executor": ThreadPoolExecutor(1)}
 def outcome(name, keywords):
     result = getattr(scoreband, name)(**keywords)
     study = isinstance(result, scoreband.Study)
-    frames = [getattr(result, table) for table in result.TABLES] if study else [result]
+    frames = [getattr(result, table) for table in result.tables] if study else [result]
     frames.append(getattr(result, "records", None))
     written = [*Path().glob("o.*")]
     for path in written:
@@ -140,7 +140,7 @@ def test_an_error_names_the_keyword_in_python_and_the_flag_on_the_command_line(r
     with pytest.raises(scoreband.InputError, match="Add cuts_on='theta' or cuts_on='raw'"):
         scoreband.classify(items="bank.csv", cuts=1)
     assert "Add --cuts-on theta or --cuts-on raw." in run("classify --items bank.csv --cuts 1")[2]
-    with pytest.raises(scoreband.InputError, match="no column '--level'. Set keep= to"):
+    with pytest.raises(scoreband.InputError, match=r"no column '--level'\. Set keep= to"):
         scoreband.intervals({"raw": [1]}, length=3, keep="--level")
 
 

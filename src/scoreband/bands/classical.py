@@ -25,7 +25,7 @@ class Manual(NamedTuple):
         )
 
     def issue(self, scores: Floats, status: Ints, rules: Rules) -> Issued:
-        """The obtained score with its SEM; Kelley's regressed estimate with its error of estimation.
+        """The obtained score with its SEM, and Kelley's estimate with its error of estimation.
 
         A level is always that of the obtained score.
         """

@@ -37,7 +37,8 @@ class AdaptiveTest:
         length
             Give every examinee this many items.
         interval
-            credible (default for eap, map and owen), likelihood (default for ml and wle), wald or none.
+            credible (default for eap, map and owen), likelihood (default for ml and wle), wald
+            or none.
         prior
             normal:MEAN:SD. Default: the bank's, or normal:0:1. The test starts at its mean.
         estimator
@@ -52,7 +53,8 @@ class AdaptiveTest:
 
         Examples
         --------
-        >>> attempt = scoreband.AdaptiveTest({"item": ["x", "y", "z"], "b": [-1, 0, 1]}, length=2).start()
+        >>> test = scoreband.AdaptiveTest({"item": ["x", "y", "z"], "b": [-1, 0, 1]}, length=2)
+        >>> attempt = test.start()
         >>> attempt.next_item
         'y'
         >>> attempt.answer(1)

@@ -37,7 +37,8 @@ def change(
 
     Examples
     --------
-    >>> before, after = {"id": ["a"], "score": [90], "se": [3]}, {"id": ["a"], "score": [100], "se": [4]}
+    >>> before = {"id": ["a"], "score": [90], "se": [3]}
+    >>> after = {"id": ["a"], "score": [100], "se": [4]}
     >>> scoreband.change(before, after)["difference", "z", "reliable"].row(0)
     (10.0, 2.0, True)
     """

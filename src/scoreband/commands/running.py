@@ -15,7 +15,7 @@ FROM_COMMAND_LINE = ContextVar("from_command_line", default=False)
 
 @contextmanager
 def running(name: str, arguments: Mapping[str, Any]) -> Iterator[Options]:
-    """Check the options and where results will go, and keep the notes if there is to be a report."""
+    """Check the options and where results will go, and keep the notes for any report."""
     options = resolve(name, arguments)
     from scoreband.results.writing import check_destinations
 

@@ -32,15 +32,11 @@ def engine_of(options: Options) -> Engine:
     bank = bank_of(options)
     if "owen" in (select, interim, *options.estimators):
         _check_right_wrong(bank)
-    steering, areas = (
-        method_of(options, interim, normal_prior(options, bank)),
-        _areas(options, bank),
-    )
+    steering = method_of(options, interim, normal_prior(options, bank))
+    areas = _areas(options, bank)
     stops = shortest, longest, options.stop_se, options.stop_cut
-    return Engine(
-        bank,
-        Design(select, steering, areas, *stops, options.randomesque, options.max_exposure, strata),
-    )
+    spread = options.randomesque, options.max_exposure, strata
+    return Engine(bank, Design(select, steering, areas, *stops, *spread))
 
 
 def with_finite_scores(method: Method, studied: Floats) -> Method:

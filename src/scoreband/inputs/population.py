@@ -169,6 +169,6 @@ def evidence_of(
 
 
 def on_nodes(evidence: Evidence, options: Options, is_eap: bool) -> Population:
-    """--grid is the quadrature of the score that is studied, if that is an EAP; or else the study's."""
+    """--grid is the quadrature of the score under study, if it is an EAP; or else the study's."""
     uses_grid = is_eap and options.estimator != "tcc"
     return evidence.population if uses_grid else replace(evidence.population, grid=options.grid)

@@ -74,17 +74,13 @@ def shared_scores(occasions: list[Occasion], chosen: str | None) -> list[str]:
     own = {key: score for key, score in shared.items() if score.own and after[key].own}
     if not (shared if chosen else own):
         raise InputError(
-            f"{sources} have no score in common with its standard "
-            "error, such as theta and se, or scale and scale_sem. Give results of 'scoreband score' or "
-            "'scoreband intervals'."
+            f"{sources} have no score in common with its standard error, such as theta and se, or "
+            "scale and scale_sem. Give results of 'scoreband score' or 'scoreband intervals'."
         )
     if chosen and fold(chosen) not in shared:
         raise InputError(f"Set --column to one of {listing(s.value for s in shared.values())}.")
-    keys = (
-        [fold(chosen)]
-        if chosen
-        else [key for key in own if _is_reported(own[key], [*own.values()])]
-    )
+    keys = [key for key in own if _is_reported(own[key], [*own.values()])]
+    keys = [fold(chosen)] if chosen else keys
     if not chosen and (
         lone := [s.value for key, s in (before | after).items() if s.own and key not in shared]
     ):
@@ -99,7 +95,7 @@ def shared_scores(occasions: list[Occasion], chosen: str | None) -> list[str]:
 
 
 def _other_scales(occasions: list[Occasion], key: str, chosen: bool) -> str | None:
-    """What shows it, if anything does. Signs that equated forms could also give yield to a choice."""
+    """What shows it, if anything. Signs that equated forms could also give yield to a choice."""
 
     def bands(name: str) -> list[Banded]:
         return [one.band(name, True) for one in occasions if name in one.scores]

@@ -16,7 +16,7 @@ from scoreband.models.arrays import Floats, Ints
 MAX_RAW = 20_000  # points on one test
 
 
-class Band(NamedTuple):
+class Chances(NamedTuple):
     """P(raw score | ability) for some abilities, over the scores that have any probability."""
 
     rows: Ints  # which of the abilities asked for
@@ -30,7 +30,7 @@ class RawScoreModel(Protocol):
         """The highest raw score, counting from 0."""
         ...
 
-    def distribution(self, ability: Floats) -> Iterator[Band]:
+    def distribution(self, ability: Floats) -> Iterator[Chances]:
         """Cover every ability that is not NaN, a manageable number at a time."""
         ...
 
@@ -44,7 +44,7 @@ class BinomialTest:
 
     top: int
 
-    def distribution(self, ability: Floats) -> Iterator[Band]:
+    def distribution(self, ability: Floats) -> Iterator[Chances]:
         k = self.top
         x = np.arange(k + 1.0)
         log_choose = -special.betaln(x + 1, k - x + 1)  # up to a constant
@@ -59,7 +59,7 @@ class BinomialTest:
                 log_p, log_q = (np.log(share / k).clip(-1e4) for share in (true, k - true))
             logs = log_choose[scores] + x[scores] * log_p + (k - x[scores]) * log_q
             weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-            yield Band(rows, scores, weights / weights.sum(axis=1, keepdims=True))
+            yield Chances(rows, scores, weights / weights.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,14 @@ class CompoundBinomial:
     top: int
     lords_k: float
 
-    def distribution(self, ability: Floats) -> Iterator[Band]:
+    def distribution(self, ability: Floats) -> Iterator[Chances]:
         k, x = self.top, np.arange(self.top + 1.0)
         for rows, scores, plain in BinomialTest(k).distribution(ability):
             # The second difference of the binomial of k - 2 items, as a multiple of this one.
             p, right, wrong = ability[rows, None] / k, x[scores], k - x[scores]
             odds = (p / (1 - p).clip(1e-100)).clip(1e-100)
             bend = wrong * (wrong - 1) * odds - 2 * right * wrong + right * (right - 1) / odds
-            yield Band(rows, scores, plain * (1 - self.lords_k * bend / (k * (k - 1))))
+            yield Chances(rows, scores, plain * (1 - self.lords_k * bend / (k * (k - 1))))
 
 
 def conditional_moments(
@@ -91,10 +91,10 @@ def conditional_moments(
     conditional SEM (eq. 23). Both are scales by abilities, and NaN where ability is.
     """
     mean, sd = np.full((2, len(values), len(ability)), np.nan)
-    for band in model.distribution(ability):
-        for scale, row in enumerate(values[:, band.scores]):
-            centre = (band.probability @ row).clip(row.min(), row.max())
-            mean[scale, band.rows] = centre
+    for some in model.distribution(ability):
+        for scale, row in enumerate(values[:, some.scores]):
+            centre = (some.probability @ row).clip(row.min(), row.max())
+            mean[scale, some.rows] = centre
             squares = (row - centre[:, None]) ** 2
-            sd[scale, band.rows] = np.sqrt(np.einsum("ij,ij->i", band.probability, squares))
+            sd[scale, some.rows] = np.sqrt(np.einsum("ij,ij->i", some.probability, squares))
     return mean, sd

@@ -64,11 +64,11 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-# fmt: off
 @dataclass(frozen=True)
 class Options:
     """One job's parsed values."""
 
+    # fmt: off
     length: int | None = _option(TEST, "K", whole(1, 20_000),
         "Number of right/wrong items, under the binomial error model. A --scale table implies it.",
         A_MODEL)
@@ -336,7 +336,8 @@ class Options:
         if (option := self.takes.get("interval")) and option.many:
             return {*self.lists.get("interval", option.choices)}
         steering = [self.interim or "eap"] if self.stop_cut else []
-        return {*map(self.interval_for, [*self.estimators, *steering])} or {self.interval or "wilson"}
+        found = {*map(self.interval_for, [*self.estimators, *steering])}
+        return found or {self.interval or "wilson"}
 
     def to_repeat(self, **used: object) -> dict[str, Any]:
         """The keywords that decide the result: those given, and those `used` where none was."""

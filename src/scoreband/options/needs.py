@@ -69,18 +69,16 @@ def _uses_seed(o: "Options") -> object:
     return not o.exact and (o.responses is None or random)
 
 
+# fmt: off
 A_MODEL = Need(
     lambda o: not o.is_published,
     "does not go with --reliability, which takes scores as they are published. Leave one out.",
     clash=True,
 )
-ITEMS = Need(
-    lambda o: o.items is not None, "is for item response theory. Add --items, or leave it out."
-)
-THETA = Need(
-    lambda o: not o.estimators or _any(o, lambda estimator: estimator.on_theta),
-    "is for theta, and this --estimator gives a sum. Choose another, or leave it out.",
-)
+ITEMS = Need(lambda o: o.items is not None,
+    "is for item response theory. Add --items, or leave it out.")
+THETA = Need(lambda o: not o.estimators or _any(o, lambda estimator: estimator.on_theta),
+    "is for theta, and this --estimator gives a sum. Choose another, or leave it out.")
 A_BAND = Need(lambda o: o.intervals != {"none"}, "is for an interval, and this score has none.")
 A_TABLE = Need(lambda o: o.has_table, "is for a conversion table. Add --scale, or leave it out.")
 A_PRIOR = Need(
@@ -88,48 +86,30 @@ A_PRIOR = Need(
     "is for a credible interval or a Bayesian estimator, and this score uses no prior. Add "
     "--interval=credible, or leave it out.",
 )
-INFORMATION = Need(
-    _uses_information,
-    "is for ml, map and wle, whose SE comes from information. Leave it out.",
-)
-INFINITE = Need(
-    lambda o: _any(o, lambda estimator: estimator.can_be_infinite, interim=False),
-    "is for ML and tcc, whose estimates can be infinite. Leave it out.",
-)
-QUADRATURE = Need(
-    lambda o: _any(o, lambda estimator: estimator.uses_grid),
-    "is EAP's quadrature, and this --estimator uses none. Leave it out.",
-)
-A_GROUP = Need(
-    _uses_population,
-    "is the group behind --norms, --interval=overall or --max-exposure. Add one, or leave it out.",
-)
-EXAMINEES = Need(
-    lambda o: o.examinees is not None,
-    "needs examinees' scores or responses. Add --responses=FILE, or leave it out.",
-)
+INFORMATION = Need(_uses_information,
+    "is for ml, map and wle, whose SE comes from information. Leave it out.")
+INFINITE = Need(lambda o: _any(o, lambda estimator: estimator.can_be_infinite, interim=False),
+    "is for ML and tcc, whose estimates can be infinite. Leave it out.")
+QUADRATURE = Need(lambda o: _any(o, lambda estimator: estimator.uses_grid),
+    "is EAP's quadrature, and this --estimator uses none. Leave it out.")
+A_GROUP = Need(_uses_population,
+    "is the group behind --norms, --interval=overall or --max-exposure. Add one, or leave it out.")
+EXAMINEES = Need(lambda o: o.examinees is not None,
+    "needs examinees' scores or responses. Add --responses=FILE, or leave it out.")
 BINOMIAL = without("items", "is for the binomial model. Leave out --items.", clash=False)
-A_FIT = Need(
-    lambda o: o.items is None and o.examinees is not None and not o.states_population,
-    "is for fitting a beta to raw scores. Leave it out.",
-)
+A_FIT = Need(lambda o: o.items is None and o.examinees is not None and not o.states_population,
+    "is for fitting a beta to raw scores. Leave it out.")
 VARIABLE = without("length", "is for a test whose length varies, and --length fixes it.")
-A_STOP = Need(
-    lambda o: o.stop_se or o.stop_cut, "delays --stop-se or --stop-cut. Add one, or use --length."
-)
-STRATIFIED = Need(
-    lambda o: o.select == "a-stratified", "is for --select=a-stratified. Add that, or leave it out."
-)
+A_STOP = Need(lambda o: o.stop_se or o.stop_cut,
+    "delays --stop-se or --stop-cut. Add one, or use --length.")
+STRATIFIED = Need(lambda o: o.select == "a-stratified",
+    "is for --select=a-stratified. Add that, or leave it out.")
 A_BEST = Need(lambda o: o.select != "random", "picks among the best items, and random has no best.")
-SIMULEES = Need(
-    lambda o: not o.is_adaptive or o.responses is None,
-    "is for simulees, and --responses gives real examinees. Choose one.",
-)
+SIMULEES = Need(lambda o: not o.is_adaptive or o.responses is None,
+    "is for simulees, and --responses gives real examinees. Choose one.")
 SAMPLED = Need(lambda o: not o.exact, "is for a sample, and --exact has none. Leave one out.")
-DRAWN = Need(
-    lambda o: not o.is_adaptive or o.population is not None,
-    "draws from a --population. At levels, use --replications.",
-)
+DRAWN = Need(lambda o: not o.is_adaptive or o.population is not None,
+    "draws from a --population. At levels, use --replications.")
 LEVELS = Need(
     lambda o: o.population is None if o.is_adaptive else not (o.simulees or o.replications),
     "and a sample of the population both say who is tested. Choose one.",
@@ -142,7 +122,6 @@ A_TEXT = Need(
     ),
     "is for text files, and there is none. Leave it out.",
 )
-A_WORKBOOK = Need(
-    lambda o: any(_ends(source, ".xlsx", ".xlsm") for source in o.sources),
-    "is for a workbook, and there is none. Leave it out.",
-)
+A_WORKBOOK = Need(lambda o: any(_ends(source, ".xlsx", ".xlsm") for source in o.sources),
+    "is for a workbook, and there is none. Leave it out.")
+# fmt: on

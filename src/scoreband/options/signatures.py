@@ -54,10 +54,8 @@ def command(
     """
 
     def decorate(function: F) -> F:
-        name, doc = (
-            function.__qualname__.partition(".")[0],
-            inspect.cleandoc(function.__doc__ or ""),
-        )
+        name = function.__qualname__.partition(".")[0]
+        doc = inspect.cleandoc(function.__doc__ or "")
         section = _PARAMETERS.search(doc)
         helps = {
             key: " ".join(text.split())

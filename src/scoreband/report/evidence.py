@@ -26,12 +26,10 @@ def draw_coverage(conditional: pl.DataFrame, summary: pl.DataFrame) -> Figure:
         axis.set(title=title, ylim=(bottom - 0.01, 1.01))
         for index, curve in enumerate(rows.sort("true_score").partition_by("level")):
             look, level = style.line(index), curve["level"][0]
-            look.update(
-                linestyle="" if sampled else "-",
-                marker="." if sampled else "",
-                markersize=2,
-                linewidth=0.9,
+            look |= (
+                {"linestyle": "", "marker": ".", "markersize": 2} if sampled else {"linestyle": "-"}
             )
+            look["linewidth"] = 0.9
             curve = curve.gather_every(1 + curve.height // (300 if sampled else 1001))
             axis.plot(curve["true_score"], curve["coverage"], label=f"Level {level:g}", **look)
             worst = summary.join(curve[0], on=same, nulls_equal=True)

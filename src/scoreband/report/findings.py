@@ -24,25 +24,22 @@ def of_precision(study: "Precision", columns: Mapping["Score", tuple[str, str]])
     for (name, _), (true, sem) in columns.items():
         errors = study.summary[sem].to_numpy()
         if np.isnan(errors).all():
-            lines.append(
-                f"Some raw scores have no finite {name} score, so it has no SEM. Give it limits or bounds."
-            )
+            lines.append(f"The {name} score is not always finite, and has no SEM. Give it limits.")
             continue
         if study.marginal is not None:
             row = study.marginal.filter(scale=name).fill_null(np.nan).row(0, named=True)
             alpha = f" Alpha is {row['alpha']:.3f}." if row.get("alpha", np.nan) > -np.inf else ""
             lines.append(
-                f"The {name} score has a reliability of {row['reliability']:.3f}, and an overall SEM of {row['sem']:.3g}.{alpha}"
+                f"The {name} score has a reliability of {row['reliability']:.3f}, and an overall "
+                f"SEM of {row['sem']:.3g}.{alpha}"
             )
+        worst = study.summary[true][int(errors.argmax())]
         lines.append(
-            f"Over the abilities shown, the SEM of the {name} score runs from {errors.min():.3g} to "
-            f"{errors.max():.3g}. It is greatest at a true score of {study.summary[true][int(errors.argmax())]:z.4g}."
+            f"Over the abilities shown, the SEM of the {name} score runs from {errors.min():.3g} "
+            f"to {errors.max():.3g}. It is greatest at a true score of {worst:z.4g}."
         )
-        if study.cuts is not None:
-            lines += [
-                f"At the cut of {cut:.10g} it is {error:.3g}."
-                for cut, error in zip(study.cuts["cut"], study.cuts[sem], strict=True)
-            ]
+        for row in () if study.cuts is None else study.cuts.iter_rows(named=True):
+            lines.append(f"At the cut of {row['cut']:.10g} it is {row[sem]:.3g}.")
     if study.marginal is None:
         lines.append("  The overall SEM and reliability need a population, or examinees.")
     return "\n".join(lines)
@@ -57,9 +54,8 @@ def of_classification(summary: pl.DataFrame) -> str:
     ]
     for row in cuts:
         raw = "" if row["raw_cut"] is None else f" (raw score {row['raw_cut']})"
-        lines.append(
-            f"  {row['rate']:.1%} reach the cut of {row['cut']}{raw}, and {row['accuracy']:.1%} are on the right side of it."
-        )
+        reach = f"{row['rate']:.1%} reach the cut of {row['cut']}{raw}"
+        lines.append(f"  {reach}, and {row['accuracy']:.1%} are on the right side of it.")
     return "\n".join(lines)
 
 
@@ -93,17 +89,15 @@ def of_simulation(study: "Simulation", methods: Sequence["Method"], count: int |
     stops = ", ".join(f"{share:.1%} {reason}" for reason, share in study.stops.rows())
     lines = [
         f"A test takes {pool['mean_length']:.4g} items on average. {pool['items_used']:,} of the "
-        f"{pool['items']:,} items are used, and the most used is seen by {pool['max_exposure']:.1%} of examinees.",
+        f"{pool['items']:,} items are used, and the most used is seen by "
+        f"{pool['max_exposure']:.1%} of examinees.",
         f"  Tests are ended by {stops}. Their overlap is {pool['overlap']:.3f}.",
     ]
     for row in study.overall.drop_nulls("rmse").sort("rmse").iter_rows(named=True):
         own = study.conditional.filter(estimator=row["estimator"])
         worst = own.sort(pl.col("bias").abs()).row(-1, named=True)
-        covers = (
-            ""
-            if row["coverage"] is None
-            else f", and {row['coverage']:.1%} of its intervals hold theta"
-        )
+        share = row["coverage"]
+        covers = "" if share is None else f", and {share:.1%} of its intervals hold theta"
         lines.append(
             f"The {row['estimator']} score has an RMSE of {row['rmse']:.3f}{covers}. Its bias "
             f"is greatest, {worst['bias']:+.2f}, at a theta of {worst['theta']:z.3g}."
@@ -112,9 +106,8 @@ def of_simulation(study: "Simulation", methods: Sequence["Method"], count: int |
         if share or method.estimator == "ml":
             some = f"{share:.3%}" if count is None else f"{share * count:,.0f}"
             rule = "were moved in" if method.adjust else "count as the bound"
-            lines.append(
-                f"  Unbounded or beyond the bounds: {some} of the {method.estimator} scores. They {rule}."
-            )
+            which = f"{some} of the {method.estimator} scores"
+            lines.append(f"  Unbounded or beyond the bounds: {which}. They {rule}.")
     return "\n".join(lines)
 
 

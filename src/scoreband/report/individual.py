@@ -19,8 +19,8 @@ _MEANINGS = {
     "credible": "The band runs {span}. Given these results, and the spread of ability that was "
     "assumed beforehand, the probability that the examinee's true score is in it is {about} "
     "{level}.",
-    "kelley": "Kelley's band runs {span}. Of the people in the norm group who get this score, {about} "
-    "{level} have a true score in it.",
+    "kelley": "Kelley's band runs {span}. Of the people in the norm group who get this score, "
+    "{about} {level} have a true score in it.",
 }
 _STATUSES = {
     "no_responses": "There is no score, because no responses were recorded.",
@@ -73,10 +73,8 @@ class _Wording(NamedTuple):
         way = "upwards" if math.isfinite(low) else "downwards"
         span = f"from {ends[0]} to {ends[1]}" if len(ends) > 1 else f"from {ends[0]} {way}"
         kind = "credible" if self.declared.interval == "credible" else "confidence"
-        about, level = (
-            "at least" if self.declared.guaranteed else "about",
-            percent(self.declared.level),
-        )
+        about = "at least" if self.declared.guaranteed else "about"
+        level = percent(self.declared.level)
         return _MEANINGS.get(self.score.kind, _MEANINGS[kind]).format(
             span=span, about=about, level=level
         )
@@ -86,11 +84,9 @@ class _Wording(NamedTuple):
             return
         sides, level = [row[name] for name in self.declared.clears], row[LEVEL]
         first, last = 1 + sides.count("above"), 1 + len(sides) - sides.count("below")
-        band = (
-            "The band reaches"
-            if self.declared.scores[self.score].low
-            else "The score and Kelley's band reach"
-        )
+        band = "The band reaches"
+        if not self.declared.scores[self.score].low:
+            band = "The score and Kelley's band reach"
         reach = f" {band} from level {first} to level {last}, so the level is not certain."
         if None in sides or row[self.declared.status] == "zero_width":
             reach = ""

@@ -61,26 +61,14 @@ def note_rule(rule: "ScoringRule", with_interval: bool = True) -> None:
     if isinstance(method, Method):
         note(of_estimator(method if with_interval else replace(method, interval="none")))
     elif with_interval:
-        bands = {} if rule.counts is None else rule.own.bands
-        sems = ", ".join(
-            f"{overall_sem(b.sem, rule.counts)[0]:.4g} ({s.name})"
-            for s, b in bands.items()
-            if rule.counts is not None
-        )
-        prior = method.interval == "credible" and f"prior {method.prior}"
-        note(
-            _sentence(
-                f"Interval: {percent(method.level)} {method.interval}",
-                prior,
-                sems and f"overall SEM {sems}",
-            )
-        )
+        detail = f"prior {method.prior}" if method.interval == "credible" else ""
+        if rule.counts is not None:
+            sems = {s.name: overall_sem(b.sem, rule.counts)[0] for s, b in rule.own.bands.items()}
+            detail = "overall SEM " + ", ".join(f"{sem:.4g} ({name})" for name, sem in sems.items())
+        note(_sentence(f"Interval: {percent(method.level)} {method.interval}", detail))
     if names := test.conversion.names:
-        note(
-            _sentence(
-                f"Scales: {', '.join(names)}", with_interval and _CONVERSIONS[rule.scale_interval]
-            )
-        )
+        how = with_interval and _CONVERSIONS[rule.scale_interval]
+        note(_sentence(f"Scales: {', '.join(names)}", how))
 
 
 def note_manual(manual: "Manual") -> None:
@@ -92,13 +80,8 @@ def note_manual(manual: "Manual") -> None:
 def note_population(population: "Population", fit: "Fit | None" = None) -> None:
     test = fit and fit.df and f"chi-square {fit.chi_square:.1f} on {fit.df} df, p = {fit.p:.2g}"
     nodes = population.grid and "taken on the nodes of the grid"
-    note(
-        _sentence(
-            f"Population: {population.distribution}{'' if population.stated else ', fitted'}",
-            nodes,
-            test,
-        )
-    )
+    how = "" if population.stated else ", fitted"
+    note(_sentence(f"Population: {population.distribution}{how}", nodes, test))
 
 
 def note_plan(plan: "Plan") -> None:
@@ -106,10 +89,8 @@ def note_plan(plan: "Plan") -> None:
     note(
         of_items(bank, len(bank), "have no share of the content, and are never given", design.pool)
     )
-    ends, cuts = (
-        dict.fromkeys((design.min_length, design.longest)),
-        ", ".join(f"{cut:g}" for cut in design.stop_cuts),
-    )
+    ends = dict.fromkeys((design.min_length, design.longest))
+    cuts = ", ".join(f"{cut:g}" for cut in design.stop_cuts)
     parts = (
         f"Design: {' to '.join(f'{end:,}' for end in ends)} items",
         f"selection {design.select}" + (f" in {design.strata} strata" if design.strata > 1 else ""),

@@ -32,12 +32,8 @@ class Story(NamedTuple):
 
 
 def of_study(study: "Study") -> Story:
-    held = {
-        name: heading
-        for name, heading in study.REPORTED.items()
-        if getattr(study, name) is not None
-    }
-    tables = {heading: study.table(name, brief=True) for name, heading in held.items()}
+    held = [name for name in study.REPORTED if name in study.tables]
+    tables = {study.REPORTED[name]: study.table(name, brief=True) for name in held}
     return Story(study.TITLE, study.finding.split("\n"), study.plot(), tables)
 
 
@@ -47,9 +43,10 @@ def of_table(table: pl.DataFrame, declared: Declaration) -> Story:
         low, high = (table[name].to_numpy() for name in declared.scores[score][1:3] if name)
         if len(rows := np.flatnonzero(np.isfinite(low) & np.isfinite(high))):
             widths = high[rows] - low[rows]
+            widest = table[RAW.name][int(rows[widths.argmax()])]
             finding.append(
-                f"On the {score.name} scale, bands are from {widths.min():.3g} to {widths.max():.3g} "
-                f"points wide. They are widest at a raw score of {table[RAW.name][int(rows[widths.argmax()])]}."
+                f"On the {score.name} scale, bands are from {widths.min():.3g} to "
+                f"{widths.max():.3g} points wide. They are widest at a raw score of {widest}."
             )
     return Story(
         "Score table", finding, scores.draw_table(table, declared), {"Every raw score": table}
@@ -59,17 +56,14 @@ def of_table(table: pl.DataFrame, declared: Declaration) -> Story:
 def of_examinees(found: Tally, title: str = "Scores", lead: str = "", what: str = "score") -> Story:
     declared, name, sums = found.declared, found.score.name, found.sums.sum().row(0, named=True)
     count, statuses, cuts = sums["count"], found.counts[declared.status], declared.rules.cuts
-    tables, what = (
-        {"Statuses": found.shares(declared.status)},
-        f"finite {what}" if statuses["unbounded"] else what,
-    )
+    tables = {"Statuses": found.shares(declared.status)}
+    what = f"finite {what}" if statuses["unbounded"] else what
     finding = [*lead.splitlines(), f"{count:,} of {statuses.total():,} examinees have a {what}."]
     if not count:
         return Story(title, finding, None, tables)
     mean = sums["total"] / count
-    finding[-1] += (
-        f" The mean of {name} is {mean:z.4g}, and its SD {max(sums['squares'] / count - mean**2, 0) ** 0.5:.3g}."
-    )
+    sd = max(sums["squares"] / count - mean**2, 0) ** 0.5
+    finding[-1] += f" The mean of {name} is {mean:z.4g}, and its SD {sd:.3g}."
     if sums["bands"]:
         width = (sums["above"] - sums["below"]) / sums["bands"]
         finding.append(f"A {percent(declared.level)} band is {width:.3g} points wide on average.")
@@ -77,10 +71,10 @@ def of_examinees(found: Tally, title: str = "Scores", lead: str = "", what: str 
         tables = {"Performance levels": found.shares(LEVEL)} | tables
     for cut, sides in zip(cuts, map(found.counts.__getitem__, declared.clears), strict=True):
         if known := sides["below"] + sides["no"] + sides["above"]:
+            above, below, unsure = (sides[side] / known for side in ("above", "below", "no"))
             finding.append(
-                f"At the cut of {cut:.10g}, the band is wholly above for {sides['above'] / known:.0%} "
-                f"and wholly below for {sides['below'] / known:.0%}. For the other "
-                f"{sides['no'] / known:.0%}, the test cannot tell."
+                f"At the cut of {cut:.10g}, the band is wholly above for {above:.0%} and wholly "
+                f"below for {below:.0%}. For the other {unsure:.0%}, the test cannot tell."
             )
     figure = scores.draw_scores(found.bins, name, cuts if found.score == declared.cut_score else ())
     return Story(title, finding, figure, tables)

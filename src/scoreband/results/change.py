@@ -1,5 +1,6 @@
 """The result of `change`: each examinee's difference between two occasions, on every score."""
 
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -73,21 +74,12 @@ def deliver_change(options: Options) -> Any:
         columns += [column.alias(prefixes[-1] + column.name) for column in own]
         sure = own[2].filter(own[-2])
         counts[score.value] = int((sure > 0).sum()), int((sure < 0).sum()), own[-2].count()
-    first = Columns(
-        *(
-            f"{prefixes[0]}{name}"
-            for name in ("difference", "difference_low", "difference_high", "se")
-        )
-    )
+    names = ("difference", "difference_low", "difference_high", "se")
+    first = Columns(*(prefixes[0] + name for name in names))
     shown = {Score(first.value, "linear"): first}
     declared = Declaration(shown, Rules(), "wald", options.level, status=f"{prefixes[0]}status")
     frame, finding = frame_of(columns), findings.of_change(counts, options.level)
     log.info(finding)
-    deliver_table(
-        frame,
-        options,
-        lambda tell: tell.of_change(frame, declared, finding),
-        "Rows",
-        declared.status,
-    )
+    tell = methodcaller("of_change", frame, declared, finding)
+    deliver_table(frame, options, tell, "Rows", declared.status)
     return frame if occasions[0].sheet.pandas is None else to_pandas(frame, {})

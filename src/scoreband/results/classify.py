@@ -33,7 +33,7 @@ class Classification(FixedStudy):
     population: pl.DataFrame
     fit: pl.DataFrame | None
 
-    TABLES: ClassVar = ("summary", "conditional", "levels", "population", "fit", "scores")
+    COMMAND: ClassVar = "classify"
     TITLE: ClassVar = "Accuracy of the performance levels"
     REPORTED: ClassVar = {
         "summary": "At each cut",
@@ -58,7 +58,8 @@ def _method(evidence: Evidence, options: Options) -> str:
     if not rule.test.bank:
         if not (population.stated or population.observed):
             raise InputError(
-                "classify needs examinees' scores. Give a file as --population, or state it, as in beta:3.4:1.9."
+                "classify needs examinees' scores. Give a file as --population, or state it, as in "
+                "beta:3.4:1.9."
             )
         return options.among(
             "method", ("hanson-brennan", "livingston-lewis", "lee"), "without --items"
@@ -66,7 +67,8 @@ def _method(evidence: Evidence, options: Options) -> str:
     method = options.among("method", ("lee", "rudner"), "with --items")
     if method == "lee" and rule.cut_score == THETA and not options.cuts_on:
         raise InputError(
-            "With no scale, the cuts could be thetas or raw scores. Add --cuts-on=theta or --cuts-on=raw."
+            "With no scale, the cuts could be thetas or raw scores. Add --cuts-on=theta or "
+            "--cuts-on=raw."
         )
     return method
 
@@ -99,14 +101,10 @@ def classification_of(evidence: Evidence, options: Options) -> Classification:
     )
 
     at = population.levels(options.thetas, _CURVE_POINTS)
-    columns, each = (
-        ability_columns(rule, at),
-        each_cut(decisions.chances(at), decisions.true_levels(at)),
-    )
-    curves = (
-        table_of({"cut": name}, columns | agreement(*cut)._asdict())
-        for name, cut in zip(names, each, strict=True)
-    )
+    columns = ability_columns(rule, at)
+    each = each_cut(decisions.chances(at), decisions.true_levels(at))
+    rates_at = (columns | agreement(*cut)._asdict() for cut in each)
+    curves = map(table_of, [{"cut": name} for name in names], rates_at)
     settings = options.to_repeat(method=method)
     return Classification(
         summary.fill_nan(None), settings, rule, population, pl.concat(curves), levels, *fit

@@ -1,6 +1,7 @@
 """The result of `coverage`."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -42,15 +43,7 @@ class Coverage(FixedStudy):
     population: pl.DataFrame
     fit: pl.DataFrame | None
 
-    TABLES: ClassVar = (
-        "summary",
-        "conditional",
-        "cuts",
-        "diagnostics",
-        "population",
-        "fit",
-        "scores",
-    )
+    COMMAND: ClassVar = "coverage"
     TITLE: ClassVar = "Coverage of the intervals"
     REPORTED: ClassVar = {
         "summary": "Each method",
@@ -74,32 +67,23 @@ def _rules(evidence: Evidence, options: Options) -> list[ScoringRule]:
     every = IRT_INTERVALS if rule.test.bank else binomial.INTERVALS
     usable = [name for name in every if rule.test.top > 1 or name not in binomial.FROM_SEMS]
     names = options.lists.get("interval") or dict.fromkeys([rule.method.interval, *usable])
-    each = (
-        replace(options, interval=name, level=level, norms=())
-        for level in options.each("level")
-        for name in names
-    )
+    pairs = product(options.each("level"), names)
+    each = (replace(options, level=level, interval=name, norms=()) for level, name in pairs)
     return [rule_of(one, rule.test, evidence.counts) for one in each]
 
 
 def _labels(row: Row) -> dict[str, Any]:
     rule, score = row.rule, row.score
     kind = rule.scale_interval if score.kind == "table" else None
-    return {
-        "interval": rule.method.interval,
-        "scale_interval": kind,
-        "level": rule.method.level,
-        "scale": score.name,
-    }
+    method = {"interval": rule.method.interval, "scale_interval": kind, "level": rule.method.level}
+    return method | {"scale": score.name}
 
 
 def _curves(
     study: Comparison, row: Row, covered: Floats, widths: Floats, columns: dict[str, Floats]
 ) -> pl.DataFrame:
-    return table_of(
-        _labels(row),
-        columns | {"true_score": study.truth[row.score], "coverage": covered, "width": widths},
-    )
+    numbers = {"true_score": study.truth[row.score], "coverage": covered, "width": widths}
+    return table_of(_labels(row), columns | numbers)
 
 
 def _summary(study: Comparison, results: list[Result], sampled: bool) -> pl.DataFrame:
@@ -117,10 +101,8 @@ def _summary(study: Comparison, results: list[Result], sampled: bool) -> pl.Data
             runs = np.sort(places[row.score][failures(summary, row.rule.method.level, way)])
             record[name] = "; ".join(f"{low:z.4g} to {high:z.4g}" for low, high in runs) or None
         records.append(record)
-    texts, error = (
-        dict.fromkeys(("scale_interval", "too_low", "too_high"), pl.String),
-        pl.col("rms_error"),
-    )
+    texts = dict.fromkeys(("scale_interval", "too_low", "too_high"), pl.String)
+    error = pl.col("rms_error")
     table = pl.DataFrame(records, schema_overrides=texts).fill_nan(None)
     return table.with_columns(best=error <= error.min().over("level", "scale") + 1e-9)
 
@@ -128,18 +110,16 @@ def _summary(study: Comparison, results: list[Result], sampled: bool) -> pl.Data
 def coverage_of(evidence: Evidence, options: Options) -> Coverage:
     rule, population, _, counts = evidence
     methods.note_rule(rule, with_interval=False)
-    model, rows = (
-        rule.test.model,
-        [*rows_of(_rules(evidence, options), options.each("scale_interval"))],
-    )
+    model = rule.test.model
+    rows = [*rows_of(_rules(evidence, options), options.each("scale_interval"))]
     fit, sampled = fit_tables(population, model), bool(options.simulees or options.replications)
     if sampled:
         simulees, replications = options.simulees or 1000, options.replications or 1000
         if simulees > min(_MOST_SIMULEES, _MOST_TESTS // replications, _MOST_CELLS // model.top):
             raise InputError(
-                f"The sample is past the limit of {_MOST_SIMULEES:,} simulees, {_MOST_TESTS:,} tests "
-                f"or {_MOST_CELLS:,} simulees times raw scores. Use fewer, or leave both options out "
-                "for exact results."
+                f"The sample is past the limit of {_MOST_SIMULEES:,} simulees, {_MOST_TESTS:,} "
+                f"tests or {_MOST_CELLS:,} simulees times raw scores. Use fewer, or leave both "
+                "options out for exact results."
             )
         note(f"Sample: {simulees:,} simulees, {replications:,} times each; seed {options.seed}.")
         random = np.random.default_rng(options.seed)
@@ -164,19 +144,8 @@ def coverage_of(evidence: Evidence, options: Options) -> Coverage:
     if options.cuts:
         there = Comparison(rows, population, at := at_cuts(rule), Tabulated.of(model, at))
         columns = {"cut": np.array(options.cuts)} | ability_columns(rule, at)
-        cuts = pl.concat(
-            _curves(there, row, *there.curves(row), columns)
-            for row in rows
-            if row.score == rule.cut_score
-        )
+        cut_rows = [row for row in rows if row.score == rule.cut_score]
+        cuts = pl.concat(_curves(there, row, *there.curves(row), columns) for row in cut_rows)
     summary = _summary(study, results, sampled)
-    return Coverage(
-        summary,
-        options.to_repeat(),
-        rule,
-        population,
-        pl.concat(curves),
-        cuts,
-        pl.concat(diagnostics),
-        *fit,
-    )
+    tables = pl.concat(curves), cuts, pl.concat(diagnostics), *fit
+    return Coverage(summary, options.to_repeat(), rule, population, *tables)

@@ -1,4 +1,4 @@
-"""From arrays to frames. Users' names are given to columns last, since polars reads some as patterns."""
+"""From arrays to frames. Users' names go on columns last, as polars reads some as patterns."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The result of `intervals`: examinees, each with the row of the score table for their raw score."""
+"""The result of `intervals`: each examinee with the score table's row for their raw score."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from scoreband.bands.classical import KELLEY, OBTAINED
+from scoreband.bands.classical import OBTAINED
 from scoreband.inputs import published
 from scoreband.inputs.bank import optional_bank
 from scoreband.inputs.examinees import Reader
@@ -61,13 +61,9 @@ def from_manual(data: object, options: Options) -> Iterator[Part]:
     methods.note_manual(manual)
     status = np.select([people.invalid, np.isnan(scores)], [Status.INVALID, Status.NO_RESPONSES])
     issued = manual.issue(scores, status, rules)
-    shown = {
-        OBTAINED: columns_of(OBTAINED)
-        if "classical" in manual.intervals
-        else Columns(OBTAINED.name)
-    }
-    if KELLEY in issued.bands:
-        shown[KELLEY] = columns_of(KELLEY)
+    shown = {score: columns_of(score) for score in issued.bands}
+    if "classical" not in manual.intervals:
+        shown[OBTAINED] = Columns(OBTAINED.name)
     declared = Declaration(shown, rules, manual.intervals[0], manual.level)
     columns = [*band_columns(issued, declared, *shown), statuses(issued.status)]
     yield Part(people, columns + level_columns(issued, declared), declared)

@@ -39,7 +39,7 @@ class Precision(FixedStudy):
     estimated: pl.DataFrame | None  # Lord's, Keats's and Feldt's SEMs, by observed raw score
     examinees: pl.DataFrame | None  # each examinee's own Feldt SEM
 
-    TABLES: ClassVar = ("summary", "marginal", "cuts", "estimated", "examinees", "scores")
+    COMMAND: ClassVar = "precision"
     TITLE: ClassVar = "Precision of the scores"
     REPORTED: ClassVar = {
         "marginal": "Overall error and reliability",
@@ -73,10 +73,8 @@ def _conditional(rule: ScoringRule, abilities: Floats, *first: pl.Series) -> pl.
         else:
             columns += [(true, line(abilities) if line else mean), (sem, sd)]
         if line:
-            later += [
-                (f"{score.name}_mean", mean),
-                (f"{score.name}_information_sem", abs(line.slope) * se),
-            ]
+            later.append((f"{score.name}_mean", mean))
+            later.append((f"{score.name}_information_sem", abs(line.slope) * se))
     return frame_of(
         [*first, *(floats(*column) for column in [*columns, ("information", information), *later])]
     )
@@ -85,15 +83,11 @@ def _conditional(rule: ScoringRule, abilities: Floats, *first: pl.Series) -> pl.
 def _examinees(people: Examinees, observed: Observed, strata: list[Ints]) -> pl.DataFrame:
     assert observed.responses is not None
     raw, sems = np.zeros(people.count, np.int32), np.full((2, people.count), np.nan)
-    raw[observed.rows], sems[0, observed.rows] = (
-        observed.scores,
-        lord_sem(observed.top)[observed.scores],
-    )
+    raw[observed.rows] = observed.scores
+    sems[0, observed.rows] = lord_sem(observed.top)[observed.scores]
     sems[1, observed.rows] = reliability.feldt_sem(observed.responses, strata)
-    columns = [
-        without(pl.Series("raw", raw), np.isnan(sems[1])),
-        *map(floats, ("lord_sem", "feldt_sem"), sems),
-    ]
+    scores = without(pl.Series("raw", raw), np.isnan(sems[1]))
+    columns = [scores, *map(floats, ("lord_sem", "feldt_sem"), sems)]
     return frame_of([people.ids(), *columns, *kept_columns(people)])
 
 
@@ -115,11 +109,8 @@ def precision_of(evidence: Evidence, options: Options) -> Precision:
                 stated = options.reliability if group is everyone else None
                 sems += precision.by_observed_score(lord[0], group, stated, strata).items()
             first = [pl.Series(name, [text] * len(lord[0])) for name, text in labels.items()]
-            estimated.append(
-                frame_of(
-                    [*first, pl.Series("raw", range(len(lord[0]))), *(floats(*sem) for sem in sems)]
-                )
-            )
+            raw = pl.Series("raw", range(len(lord[0])))
+            estimated.append(frame_of([*first, raw, *(floats(*sem) for sem in sems)]))
     if population.stated or rule.test.bank:
         methods.note_population(population)
     return Precision(

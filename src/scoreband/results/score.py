@@ -75,9 +75,8 @@ def scored_patterns(data: object, options: Options) -> Iterator[Part]:
                 c.alias(f"{name}_{c.name}") for c in _columns(part, people, options, declared)
             ]
         yield Part(people, columns, declared)
-    note(
-        f"Responses ({'long' if people.long else 'wide'}): {given:,} scored, {cells - given:,} blank or missing."
-    )
+    layout = "long" if people.long else "wide"
+    note(f"Responses ({layout}): {given:,} scored, {cells - given:,} blank or missing.")
 
 
 def _columns(

@@ -32,15 +32,7 @@ class Simulation(Study):
 
     _run: Run
 
-    TABLES: ClassVar = (
-        "summary",
-        "conditional",
-        "overall",
-        "exposure",
-        "pool",
-        "stops",
-        "examinees",
-    )
+    COMMAND: ClassVar = "simulate"
     TITLE: ClassVar = "Study of an adaptive test"
     REPORTED: ClassVar = {
         "overall": "All examinees",
@@ -120,24 +112,14 @@ def simulation_of(options: Options) -> Simulation:
     cohort = None if options.exact else cohort_of(options, plan, levels, population)
     with cluster_of(options) as workers:
         if cohort:
-            run = Sampled(
-                plan,
-                cohort,
-                *simulation.simulate(plan, cohort.simulees, workers),
-                workers_of(options),
-            )
+            outcome = simulation.simulate(plan, cohort.simulees, workers)
+            run = Sampled(plan, cohort, *outcome, workers_of(options))
         else:
-            grid = (
-                Levels.over(population)
-                if population
-                else Levels(levels, np.full(len(levels), 1 / len(levels)))
-            )
+            equal = Levels(levels, np.full(len(levels), 1 / len(levels)))
+            grid = Levels.over(population) if population else equal
             run = Enumerated(plan, grid, enumeration.enumerate_paths(plan, grid, workers))
             note(f"Exact: summed over all {run.totals.paths[0]:,.0f} response paths.")
-    used = {
-        "select": engine.design.select,
-        "interim": engine.design.interim.estimator,
-        "estimator": options.estimators,
-    }
-    settings = options.to_repeat(**used, level=options.level, seed=options.seed)
+    design = engine.design
+    used = {"select": design.select, "interim": design.interim.estimator, "level": options.level}
+    settings = options.to_repeat(**used, estimator=options.estimators, seed=options.seed)
     return Simulation(run.conditional() if run.at_levels else run.overall(), settings, run)

@@ -11,6 +11,7 @@ import polars as pl
 from scoreband.errors import InputError
 from scoreband.io.output import aligned
 from scoreband.models.raw_scores import RawScoreModel
+from scoreband.options.signatures import SIGNATURES
 from scoreband.report import methods
 from scoreband.results.frames import floats, frame_of
 from scoreband.results.scores import score_table
@@ -30,9 +31,15 @@ class Study:
     summary: pl.DataFrame
     settings: Mapping[str, Any]
 
-    TABLES: ClassVar[tuple[str, ...]]
+    COMMAND: ClassVar[str]
     TITLE: ClassVar[str]
     REPORTED: ClassVar[dict[str, str]]  # the tables in its report, with their headings
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of those that it has."""
+        names = SIGNATURES[self.COMMAND].options["show"].choices
+        return [name for name in names if vars(self).get(name, name) is not None]
 
     @property
     def finding(self) -> str:
@@ -44,30 +51,26 @@ class Study:
         raise NotImplementedError
 
     def table(self, name: str = "summary", brief: bool = False) -> pl.DataFrame:
-        """One of `TABLES`. If `brief`, it may leave out columns so as to fit a screen."""
+        """One of `tables`. If `brief`, it may leave out columns so as to fit a screen."""
         table: pl.DataFrame | None = getattr(self, name)
         if table is None:
             raise InputError(
-                f"This study has no table {name!r}. Use one of {', '.join(self._held)}."
+                f"This study has no table {name!r}. Use one of {', '.join(self.tables)}."
             )
         return table
-
-    @property
-    def _held(self) -> list[str]:
-        return [name for name in self.TABLES if vars(self).get(name, name) is not None]
 
     def _repr_html_(self) -> str:
         from scoreband.report import pages
 
         table = pages.Table.of(self.table(brief=True), _ROWS_SHOWN)
         lines = [line for line in self.finding.split("\n") if line[0] != " "]
-        return "".join(pages.render("notebook", finding=lines, table=table, names=self._held))
+        return "".join(pages.render("notebook", finding=lines, table=table, names=self.tables))
 
     def __repr__(self) -> str:
         table = aligned(self.table(brief=True).head(_ROWS_SHOWN))
         if (rest := self.summary.height - _ROWS_SHOWN) > 0:
             table += f"\n... and {rest:,} more rows"
-        return f"{table}\n\nTables: {', '.join(self._held)}. Also settings and plot()."
+        return f"{table}\n\nTables: {', '.join(self.tables)}. Also settings and plot()."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,16 +82,14 @@ class FixedStudy(Study):
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        """What is studied: the rows of `scoreband.table`, with each one's share of the population."""
+        """What is studied: the rows of `table`, each with its share of the population."""
         table, population = score_table(self._rule), self._population
-        if not (population.stated or population.observed):
+        if population.stated or self._rule.test.bank:
+            shares = population.shares
+        elif population.observed:
+            shares = population.observed.frequencies.shares
+        else:
             return table
-        by_model = population.stated or self._rule.test.bank or not population.observed
-        shares = (
-            population.observed.frequencies.shares
-            if population.observed and not by_model
-            else population.shares
-        )
         return frame_of([*table, floats("population_share", shares)])
 
 

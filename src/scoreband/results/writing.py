@@ -54,11 +54,9 @@ def _table_paths(options: Options) -> dict[str, Path]:
 
 def check_destinations(options: Options) -> None:
     """Before any work is done."""
-    sources, folder, pages = (
-        (*options.sources, options.settings),
-        options.tables,
-        options.individual,
-    )
+    sources = (*options.sources, options.settings)
+    folder = options.tables
+    pages = options.individual
     if folder and not folder.is_dir() and (folder.exists() or not folder.parent.is_dir()):
         raise InputError(f"Cannot make the folder {folder}. Choose another --tables.")
     tables = [*_table_paths(options).values()]
@@ -195,10 +193,8 @@ def _ahead(parts: Iterator[T]) -> Iterator[T]:
 
 
 def _frame(part: Part) -> pl.DataFrame:
-    people, frame = (
-        part.people,
-        frame_of([part.people.ids(), *part.columns, *kept_columns(part.people)]),
-    )
+    people = part.people
+    frame = frame_of([part.people.ids(), *part.columns, *kept_columns(part.people)])
     by_row = people.id_column is None and people.sheet.first_line
     if by_row and (frame[part.declared.status] == "no_responses").any():
         people.known.note("With no id column, each blank row counts as an absent examinee.")

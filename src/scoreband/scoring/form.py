@@ -7,7 +7,7 @@ import numpy as np
 
 from scoreband.models.arrays import Floats, Ints
 from scoreband.models.bank import Bank
-from scoreband.models.raw_scores import Band
+from scoreband.models.raw_scores import Chances
 from scoreband.scoring.compiled import kernel
 
 # The recursion starts from this total in place of 1, which lets doubles hold probabilities
@@ -61,11 +61,11 @@ class FixedForm:
         _convolve(np.ascontiguousarray(p), bank.offsets, least, np.empty((2, self.top + 1)), out)
         return out
 
-    def distribution(self, ability: Floats) -> Iterator[Band]:
+    def distribution(self, ability: Floats) -> Iterator[Chances]:
         known = np.flatnonzero(~np.isnan(ability))
         for batch in self.bank.batches(len(known)):
             masses = self._masses(ability[known[batch]], 1e-30 * _MASS)
-            yield Band(known[batch], slice(None), masses / _MASS)
+            yield Chances(known[batch], slice(None), masses / _MASS)
 
     def log_p(self, thetas: Floats) -> Floats:
         return _log(self._masses(thetas, 1 / _MASS)).T

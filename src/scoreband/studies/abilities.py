@@ -137,8 +137,8 @@ class Thetas(Abilities):
 def raw_score_shares(model: RawScoreModel, abilities: Abilities) -> Floats:
     """The population's distribution of raw scores."""
     (points, weights), shares = abilities.rule(), np.zeros(model.top + 1)
-    for band in model.distribution(points):
-        shares[band.scores] += weights[band.rows] @ band.probability
+    for some in model.distribution(points):
+        shares[some.scores] += weights[some.rows] @ some.probability
     return shares
 
 

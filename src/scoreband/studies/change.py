@@ -11,7 +11,7 @@ from scoreband.studies.sums import ratio
 
 
 def difference(before: Banded, after: Banded, level: float) -> dict[str, Floats]:
-    """An SEM of 0, as Lord's is at a perfect score, is no measurement without error, and has no z."""
+    """An SEM of 0, as Lord's is at a perfect score, does not mean no error, and gives no z."""
     with np.errstate(invalid="ignore"):
         change = after.value - before.value
     change[np.isinf(change)] = np.nan
@@ -65,11 +65,8 @@ def binomial_length(raw: Banded) -> int | None:
     x, variance = raw.value[raw.value > 1], raw.sem[raw.value > 1] ** 2
     with np.errstate(divide="ignore", invalid="ignore"):
         lengths = (x * x - variance) / (x - variance)
-    return (
-        round(lengths[0])
-        if len(lengths) and np.allclose(lengths, np.round(lengths[0]), 0, 0.01)
-        else None
-    )
+    whole = len(lengths) and np.allclose(lengths, np.round(lengths[0]), 0, 0.01)
+    return round(lengths[0]) if whole else None
 
 
 def converted_apart(raws: list[Banded], scales: list[Banded]) -> bool:

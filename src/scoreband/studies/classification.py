@@ -62,7 +62,7 @@ class Agreement(NamedTuple):
 def each_cut(chances: Floats, true: Ints) -> Iterator[tuple[Floats, Ints]]:
     """The two levels that each cut makes alone, and then all the levels."""
     for cut in range(1, chances.shape[1]):
-        yield np.add.reduceat(chances, [0, cut], axis=1), (true >= cut) * 1
+        yield np.add.reduceat(chances, [0, cut], axis=1), (true >= cut).astype(np.int64)
     yield chances, true
 
 

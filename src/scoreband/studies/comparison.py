@@ -86,7 +86,7 @@ class Comparison:
         return {score: rule.true_score(score)(self.at) for score in rule.scores}
 
     def curves(self, row: Row) -> tuple[Floats, Floats]:
-        """Coverage and width. Ability decides where it can: a flat scale has no digits to tell by."""
+        """Coverage and width. Ability decides if it can: a flat scale has no digits to tell by."""
         if row.converted.all():
             covered = coverage.covering(self.drawn, self.at, self.at, row.rule.own.ability)
         else:
@@ -140,6 +140,7 @@ class Comparison:
             (centre,), (true,) = conditional_moments(rule.test.model, self.at, values[None])
             estimated = conditional_moments(self.drawn, self.at, sem[None])[0][0]
             overall = np.full(len(true), raw.overall_sem(sem, counts))
+            held = coverage.with_true_sem(self.drawn, self.at, values, centre, true, level)
             yield level, score, {
                 "true_score": self.truth[score],
                 "true_sem": true,
@@ -147,5 +148,5 @@ class Comparison:
                 "bias": estimated - true,
                 "overall_sem": overall,
                 "overall_bias": overall - true,
-                "true_sem_coverage": coverage.with_true_sem(self.drawn, self.at, values, centre, true, level),
+                "true_sem_coverage": held,
             }  # fmt: skip

@@ -8,7 +8,7 @@ import numpy as np
 
 from scoreband.bands.raw import Limits, z_value
 from scoreband.models.arrays import Floats, Ints
-from scoreband.models.raw_scores import Band, RawScoreModel
+from scoreband.models.raw_scores import Chances, RawScoreModel
 from scoreband.studies.abilities import GAUSS_WEIGHTS, Abilities
 from scoreband.studies.sums import expect, holds, ratio
 
@@ -21,25 +21,25 @@ class Tabulated:
     """A `RawScoreModel` of some abilities only: worked out once, or tallied from a sample."""
 
     top: int
-    bands: list[Band]
+    parts: list[Chances]
 
     @classmethod
     def of(cls, model: RawScoreModel, abilities: Floats) -> "Tabulated":
         return cls(model.top, [*model.distribution(abilities)])
 
-    def distribution(self, ability: Floats) -> Iterator[Band]:
-        return iter(self.bands)
+    def distribution(self, ability: Floats) -> Iterator[Chances]:
+        return iter(self.parts)
 
     def sample(self, replications: int, random: np.random.Generator) -> "Tabulated":
         """The share of each simulee's replications that gave each score."""
-        tallies = (random.multinomial(replications, band.probability) for band in self.bands)
-        pairs = zip(self.bands, tallies, strict=True)
+        tallies = (random.multinomial(replications, part.probability) for part in self.parts)
+        pairs = zip(self.parts, tallies, strict=True)
         return Tabulated(self.top, [b._replace(probability=n / replications) for b, n in pairs])
 
     def scores(self, replications: int, random: np.random.Generator) -> Ints:
         """A sample's scores, as replications by simulees."""
-        scores = np.empty((sum(len(band.rows) for band in self.bands), replications), np.int16)
-        for rows, some, shares in self.bands:
+        scores = np.empty((sum(len(part.rows) for part in self.parts), replications), np.int16)
+        for rows, some, shares in self.parts:
             values = np.tile(np.arange(self.top + 1, dtype=np.int16)[some], len(rows))
             drawn = values.repeat((shares * replications).round().astype(np.intp).ravel())
             scores[rows] = random.permuted(drawn.reshape(len(rows), -1), axis=1)
@@ -106,10 +106,8 @@ def exact(model: RawScoreModel, abilities: Abilities, limits: Limits, level: flo
     piece. So the minimum is at the end of a piece, approached from inside.
     """
     edges, points, weights = abilities.pieces([*limits, stretch_edges(abilities)])
-    where, middles = (
-        np.column_stack([edges[:-1], edges[1:], points]),
-        points[:, points.shape[1] // 2],
-    )
+    where = np.column_stack([edges[:-1], edges[1:], points])
+    middles = points[:, points.shape[1] // 2]
     coverage = covering(model, where.ravel(), middles.repeat(where.shape[1]), limits)
     coverage = coverage.reshape(where.shape)
     inner, (low, high) = coverage[:, 2:].ravel(), abilities.span

@@ -69,11 +69,8 @@ class Totals(NamedTuple):
     def pooled(self, plan: Plan, levels: Levels) -> Iterator[Moments]:
         for moments, covered in zip(self.moments(plan, levels), self.covered, strict=True):
             pooled = moments.pooled(levels.weights)
-            yield (
-                pooled._replace(coverage=0 * pooled.coverage + covered)
-                if levels.spacing
-                else pooled
-            )
+            exact = np.where(np.isnan(pooled.coverage), np.nan, covered)
+            yield pooled._replace(coverage=exact) if levels.spacing else pooled
 
 
 def _widths(engine: Engine) -> Floats:
@@ -133,12 +130,8 @@ def _tables(engine: Engine, thetas: Floats) -> tuple[Floats, Floats]:
 
 def _nothing(plan: Plan, levels: Levels) -> Totals:
     count, items = len(levels.thetas), len(plan.engine.bank)
-    return Totals._make(
-        map(
-            np.zeros,
-            [(len(plan.methods), 5, count), count, len(plan.methods), len(Reason), items, 1],
-        )
-    )
+    methods = len(plan.methods)
+    return Totals._make(map(np.zeros, [(methods, 5, count), count, methods, len(Reason), items, 1]))
 
 
 def _sum(plan: Plan, levels: Levels, ends: Paths, reasons: Ints, totals: Totals) -> None:

@@ -166,8 +166,8 @@ def normal_thetas(model: RawScoreModel, scores: Frequencies, around: Floats) -> 
     from scipy.optimize import minimize
 
     chances = np.zeros((len(around), model.top + 1))
-    for band in model.distribution(around):
-        chances[band.rows, band.scores] = band.probability
+    for some in model.distribution(around):
+        chances[some.rows, some.scores] = some.probability
 
     def loss(guess: Floats) -> tuple[float, Floats]:
         z = (around - guess[0]) / guess[1]

@@ -85,7 +85,7 @@ def estimated(rule: ScoringRule) -> Floats:
 def by_observed_score(
     lord: Floats, group: Observed, stated: float | None, strata: list[Ints]
 ) -> dict[str, Floats]:
-    """Keats's SEM, for a `stated` reliability or else KR-20; and the root mean square of Feldt's."""
+    """Keats's SEM, for a `stated` reliability or KR-20; and the root mean square of Feldt's."""
     scores, found = group.frequencies, {}
     if stated or group.responses is not None:
         found["keats_sem"] = lord * reliability.keats_factor(stated or group.alpha, scores.kr21)

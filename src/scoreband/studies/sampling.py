@@ -49,17 +49,8 @@ def summarise(
     s = s - each(s_mean)
     regression = ratio(mean(deviation * s), s_variance)
     coverage = np.where(method.interval == "none", np.nan, mean(covered))
-    moments = Moments(
-        mean(theta),
-        mean(theta * theta),
-        y_mean,
-        mean(y_squared),
-        mean(theta * y),
-        regression * expected,
-        coverage,
-        mean(held(scores)),
-        mean(lengths),
-    )
+    means = mean(theta), mean(theta * theta), y_mean, mean(y_squared), mean(theta * y)
+    moments = Moments(*means, regression * expected, coverage, mean(held(scores)), mean(lengths))
     found = statistics(moments, on_scale(method), ratio(groups.sizes * 1.0, groups.sizes - 1.0))
 
     slope, sd, squares = found["slope"], found["sd"], deviation * deviation

@@ -56,18 +56,17 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 def statistics(moments: Moments, on_scale: bool, bessel: Floats | float = 1.0) -> dict[str, Floats]:
     """McBride's (1975) regression, bias (eq. 4) and information, and their companions."""
     theta, y, nothing = moments.theta, moments.y, np.full(len(moments.y), np.nan)
-    y_variance, theta_variance = (
-        variance(y, moments.y_squared),
-        variance(theta, moments.theta_squared),
-    )
+    y_variance = variance(y, moments.y_squared)
+    theta_variance = variance(theta, moments.theta_squared)
     together = moments.theta_y - theta * y
-    score_variance = y_variance + on_scale * (2 * together + theta_variance)
+    score_variance = y_variance + 2 * together + theta_variance if on_scale else y_variance
+    covariance = together + theta_variance if on_scale else together
     product = (score_variance * theta_variance).clip(0)
     # Where abilities differ, the spread of a score on another scale is not its error.
     slope = np.where(on_scale | (theta_variance == 0), moments.slope, np.nan)
     return {
         "theta": theta,
-        "mean": y + on_scale * theta,
+        "mean": y + theta if on_scale else y,
         "bias": y if on_scale else nothing,
         "sd": np.sqrt(y_variance * bessel),
         "rmse": np.sqrt(moments.y_squared) if on_scale else nothing,
@@ -76,5 +75,5 @@ def statistics(moments: Moments, on_scale: bool, bessel: Floats | float = 1.0) -
         "coverage": moments.coverage,
         "mean_length": moments.length,
         "unbounded": moments.unbounded,
-        "correlation": ratio(together + on_scale * theta_variance, np.sqrt(product)).clip(-1, 1),
+        "correlation": ratio(covariance, np.sqrt(product)).clip(-1, 1),
     }
