@@ -1,3 +1,3 @@
 """The version, which the package and its reports both name."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

@@ -18,7 +18,7 @@ from scoreband.scales.reporting import Banded
 from scoreband.studies import change
 
 _INFINITE = {"inf": 1e300, "-inf": -1e300}  # as ML scores are written; stand-ins while reading
-_SAMPLE = 2_000  # rows that are enough to tell a scale by
+_SAMPLE = 500  # rows that are enough to tell a scale by
 
 
 class Occasion(NamedTuple):
@@ -139,7 +139,7 @@ def matched(occasions: list[Occasion], id_name: str | None) -> pl.DataFrame:
             "before scoring, so that it is the id; or add --id-column=id to match by row."
         )
     again = pl.concat([some.filter(some.is_duplicated()) for some in ids])
-    repeated = pl.col("id").is_in(again.implode())
+    repeated = pl.col("id").is_in(again.implode()) if len(again) else pl.lit(False)
     left, right = (
         some.to_frame().with_row_index(name).with_columns(key=pl.when(~repeated).then("id"))
         for name, some in zip(("before", "after"), ids, strict=True)

@@ -25,11 +25,14 @@ def _side(occasion: Occasion, key: str, rows: Ints) -> tuple[Banded, Ints]:
     """Scores and status codes, with a last row of nothing for those who were not there."""
     sheet, codes = occasion.sheet, np.zeros(len(occasion.sheet), np.int64)
     if column := sheet.find(f"{occasion.scores[key].part}status"):
-        words = sheet.text(column).str.to_lowercase()
+        cells = sheet.series(column)
+        words = cells if cells.dtype == pl.Enum else sheet.text(column).str.to_lowercase()
         codes = words.cast(_STATUSES.dtype, strict=False).to_physical().fill_null(0).to_numpy()
-    return Banded._make(np.append(x, np.nan)[rows] for x in occasion.band(key)), np.append(
-        codes, 0
-    )[rows]
+    value, _, _, sem = occasion.band(key)
+    value, sem, codes = (
+        np.append(x, none)[rows] for x, none in ((value, np.nan), (sem, np.nan), (codes, 0))
+    )
+    return Banded(value, value, value, sem), codes
 
 
 def _columns(

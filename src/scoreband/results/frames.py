@@ -42,9 +42,9 @@ def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
 
 def table_of(labels: Mapping[str, Any], numbers: Mapping[str, Floats]) -> pl.DataFrame:
     """A frame of numbers, after some columns that are the same in every row."""
-    frame = pl.DataFrame([floats(name, column) for name, column in numbers.items()])
-    same = (pl.lit(v, pl.String if v is None else None).alias(name) for name, v in labels.items())
-    return frame.select(*same, pl.all())
+    columns = [floats(name, column) for name, column in numbers.items()]
+    same = (pl.Series(name, [v], pl.String if v is None else None) for name, v in labels.items())
+    return pl.DataFrame([*(label.new_from_index(0, len(columns[0])) for label in same), *columns])
 
 
 def kept_columns(people: Examinees) -> list[pl.Series]:

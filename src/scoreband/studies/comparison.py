@@ -39,20 +39,6 @@ class Row:
         direct = self.score.kind != "table" or self.rule.scale_interval == "true-score"
         return np.asarray(((own == printed) | np.isnan(printed)).all(axis=0) & direct)
 
-    def on_ability(self, marks: Floats) -> Limits:
-        """The abilities whose true score each band holds."""
-        if self.converted.all():
-            return self.rule.own.ability
-        found, rest = np.array(self.rule.own.ability), ~self.converted
-        true_score, scores = self.rule.true_score(self.score), np.array(self.limits)[:, rest]
-        found[:, rest] = np.sort(
-            ability_at(true_score, scores.ravel(), marks).reshape(2, -1), axis=0
-        )
-        ends = true_score(marks[[0, -1]])
-        always = np.flatnonzero(rest)[(scores[0] <= ends.min()) & (ends.max() <= scores[1])]
-        found[:, always] = [[-np.inf], [np.inf]]  # even where the scale is flat
-        return found[0], found[1]
-
 
 class Result(NamedTuple):
     summary: Summary
@@ -93,9 +79,31 @@ class Comparison:
             covered = coverage.covering(self.drawn, self.at, self.truth[row.score], row.limits)
         return covered, coverage.widths(self.drawn, self.at, row.limits)
 
+    def _on_ability(self) -> dict[Row, Floats]:
+        """The abilities whose true score each band holds. Those of one scale are found together."""
+        found = {row: np.array(row.rule.own.ability) for row in self.rows}
+        marks = self.population.abilities.marks
+        for score in {row.score for row in self.rows if not row.converted.all()}:
+            rows = [row for row in self.rows if row.score == score]
+            true_score, limits = rows[0].rule.true_score(score), np.array([r.limits for r in rows])
+            rest = ~np.array([row.converted for row in rows])[:, None]
+            ends = ability_at(true_score, np.where(rest, limits, np.nan).ravel(), marks)
+            ends, (least, most) = (
+                np.sort(ends.reshape(limits.shape), axis=1),
+                np.sort(true_score(marks[[0, -1]])),
+            )
+            always = (limits[:, :1] <= least) & (most <= limits[:, 1:])  # even where it is flat
+            for row, moved, own in zip(
+                rows, rest, np.where(always, [[-np.inf], [np.inf]], ends), strict=True
+            ):
+                np.copyto(found[row], own, where=moved)
+        return found
+
     def exact(self, workers: Workers) -> Iterator[Result]:
         model, abilities = self.population.test.model, self.population.abilities
-        jobs = [(row.on_ability(abilities.marks), row.rule.method.level) for row in self.rows]
+        jobs = [
+            ((low, high), row.rule.method.level) for row, (low, high) in self._on_ability().items()
+        ]
         keys = [(np.array(limits).tobytes(), level) for limits, level in jobs]
         distinct = dict(zip(keys, jobs, strict=True))
         done = workers.map(lambda job: coverage.exact(model, abilities, *job), [*distinct.values()])
