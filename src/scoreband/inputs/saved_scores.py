@@ -18,7 +18,7 @@ from scoreband.scales.reporting import Banded
 from scoreband.studies import change
 
 _INFINITE = {"inf": 1e300, "-inf": -1e300}  # as ML scores are written; stand-ins while reading
-_SAMPLE = 2_000  # rows that are enough to tell a scale by
+_SAMPLE = 500  # rows that are enough to tell a scale by
 
 
 class Occasion(NamedTuple):
@@ -74,17 +74,13 @@ def shared_scores(occasions: list[Occasion], chosen: str | None) -> list[str]:
     own = {key: score for key, score in shared.items() if score.own and after[key].own}
     if not (shared if chosen else own):
         raise InputError(
-            f"{sources} have no score in common with its standard "
-            "error, such as theta and se, or scale and scale_sem. Give results of 'scoreband score' or "
-            "'scoreband intervals'."
+            f"{sources} have no score in common with its standard error, such as theta and se, or "
+            "scale and scale_sem. Give results of 'scoreband score' or 'scoreband intervals'."
         )
     if chosen and fold(chosen) not in shared:
         raise InputError(f"Set --column to one of {listing(s.value for s in shared.values())}.")
-    keys = (
-        [fold(chosen)]
-        if chosen
-        else [key for key in own if _is_reported(own[key], [*own.values()])]
-    )
+    keys = [key for key in own if _is_reported(own[key], [*own.values()])]
+    keys = [fold(chosen)] if chosen else keys
     if not chosen and (
         lone := [s.value for key, s in (before | after).items() if s.own and key not in shared]
     ):
@@ -99,7 +95,7 @@ def shared_scores(occasions: list[Occasion], chosen: str | None) -> list[str]:
 
 
 def _other_scales(occasions: list[Occasion], key: str, chosen: bool) -> str | None:
-    """What shows it, if anything does. Signs that equated forms could also give yield to a choice."""
+    """What shows it, if anything. Signs that equated forms could also give yield to a choice."""
 
     def bands(name: str) -> list[Banded]:
         return [one.band(name, True) for one in occasions if name in one.scores]
@@ -143,7 +139,7 @@ def matched(occasions: list[Occasion], id_name: str | None) -> pl.DataFrame:
             "before scoring, so that it is the id; or add --id-column=id to match by row."
         )
     again = pl.concat([some.filter(some.is_duplicated()) for some in ids])
-    repeated = pl.col("id").is_in(again.implode())
+    repeated = pl.col("id").is_in(again.implode()) if len(again) else pl.lit(False)
     left, right = (
         some.to_frame().with_row_index(name).with_columns(key=pl.when(~repeated).then("id"))
         for name, some in zip(("before", "after"), ids, strict=True)

@@ -1,5 +1,6 @@
 """The result of `change`: each examinee's difference between two occasions, on every score."""
 
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,14 @@ def _side(occasion: Occasion, key: str, rows: Ints) -> tuple[Banded, Ints]:
     """Scores and status codes, with a last row of nothing for those who were not there."""
     sheet, codes = occasion.sheet, np.zeros(len(occasion.sheet), np.int64)
     if column := sheet.find(f"{occasion.scores[key].part}status"):
-        words = sheet.text(column).str.to_lowercase()
+        cells = sheet.series(column)
+        words = cells if cells.dtype == pl.Enum else sheet.text(column).str.to_lowercase()
         codes = words.cast(_STATUSES.dtype, strict=False).to_physical().fill_null(0).to_numpy()
-    return Banded._make(np.append(x, np.nan)[rows] for x in occasion.band(key)), np.append(
-        codes, 0
-    )[rows]
+    value, _, _, sem = occasion.band(key)
+    value, sem, codes = (
+        np.append(x, none)[rows] for x, none in ((value, np.nan), (sem, np.nan), (codes, 0))
+    )
+    return Banded(value, value, value, sem), codes
 
 
 def _columns(
@@ -73,21 +77,12 @@ def deliver_change(options: Options) -> Any:
         columns += [column.alias(prefixes[-1] + column.name) for column in own]
         sure = own[2].filter(own[-2])
         counts[score.value] = int((sure > 0).sum()), int((sure < 0).sum()), own[-2].count()
-    first = Columns(
-        *(
-            f"{prefixes[0]}{name}"
-            for name in ("difference", "difference_low", "difference_high", "se")
-        )
-    )
+    names = ("difference", "difference_low", "difference_high", "se")
+    first = Columns(*(prefixes[0] + name for name in names))
     shown = {Score(first.value, "linear"): first}
     declared = Declaration(shown, Rules(), "wald", options.level, status=f"{prefixes[0]}status")
     frame, finding = frame_of(columns), findings.of_change(counts, options.level)
     log.info(finding)
-    deliver_table(
-        frame,
-        options,
-        lambda tell: tell.of_change(frame, declared, finding),
-        "Rows",
-        declared.status,
-    )
+    tell = methodcaller("of_change", frame, declared, finding)
+    deliver_table(frame, options, tell, "Rows", declared.status)
     return frame if occasions[0].sheet.pandas is None else to_pandas(frame, {})
