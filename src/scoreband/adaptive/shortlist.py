@@ -101,7 +101,8 @@ def by_distance(search: Search, thetas: Floats, items: Ints, locations: Floats) 
         left, bar = locate(locations, theta)[0], -np.inf
         right = left + 1
         for _ in range(len(items)):
-            down = theta - locations[left] <= locations[right] - theta
+            nearer = theta - locations[left] <= locations[right] - theta
+            down = (left > 0) & (nearer | (right > len(items)))  # in range for any theta
             at = left if down else right
             left, right, merit = left - down, right + 1 - down, -abs(locations[at] - theta)
             if merit < bar:
@@ -144,8 +145,8 @@ def by_owen(
                     item = items[place]
                     if ceilings[place] >= bar and _open(search, row, item):
                         # The variance of a mean that moves either down or up is their product.
-                        down = mean - owen.update(mean, variance, ogives[2 * item])[0]
-                        up = owen.update(mean, variance, ogives[2 * item + 1])[0] - mean
+                        down = -owen.update(mean, variance, ogives[2 * item])[0]
+                        up = owen.update(mean, variance, ogives[2 * item + 1])[0]
                         bar = _offer(search, row, item, down * up / variance**2, _EXACT)
             top, bottom = bottom, max(bar, 0.7 * bottom if bottom > 1e-6 else 0.0)
 

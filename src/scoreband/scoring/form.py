@@ -15,23 +15,24 @@ from scoreband.scoring.compiled import kernel
 # The recursion starts from this total in place of 1, which lets doubles hold probabilities
 # down to 1e-600: a zero score on 2,000 items with guessing is about that rare.
 _MASS = 1e300
+LEAST_LOG_P = -1340.0  # above this, what the recursion leaves out is negligible
 _LOG_ZERO = -1e5  # stands for log 0 where arithmetic must stay finite
 
 
 @kernel
 def _convolve(
-    p: Floats, offsets: Ints, points: Ints, least: float, work: Floats, out: Floats
+    roots: Floats, offsets: Ints, points: Ints, least: float, work: Floats, out: Floats
 ) -> None:
-    for row in range(len(p)):
+    for row in range(len(roots)):
         old, new = work[0], work[1]
         old[0], first, stop = _MASS, 0, 1
         for item in range(len(offsets) - 1):
             most, source = points[offsets[item + 1] - 1], old[first:stop]
             new[first : stop + most] = 0.0
             for term in range(offsets[item], offsets[item + 1]):
-                chance, target = p[row, term], new[first + points[term] :]
+                root, target = roots[row, term], new[first + points[term] :]
                 for score in range(len(source)):
-                    target[score] += chance * source[score]
+                    target[score] += root * (root * source[score])
             stop += most
             while new[first] < least:
                 first += 1
@@ -76,34 +77,36 @@ class FixedForm:
         """1 if the raw score rises with theta, -1 if it falls, and 0 if slopes have both signs."""
         return int(self.bank.signs.min() + self.bank.signs.max()) // 2
 
-    def _chances(self, thetas: Floats) -> Floats:
-        """Thetas by the bank's terms."""
-        p, finite = self.bank.limits.T[np.where(thetas > 0, 1, 0)], np.isfinite(thetas)
-        p[finite] = np.exp(self.bank.curves(thetas[finite]).log_p).T
-        return p
+    def _roots(self, thetas: Floats) -> Floats:
+        """Thetas by the bank's terms: each probability's square root, which underflows later."""
+        roots, finite = np.sqrt(self.bank.limits.T)[np.where(thetas > 0, 1, 0)], np.isfinite(thetas)
+        roots[finite] = np.exp(self.bank.curves(thetas[finite]).log_p / 2).T
+        return roots
 
-    def _masses(self, p: Floats, least: float) -> Floats:
+    def _masses(self, roots: Floats, least: float) -> Floats:
         """Rows by raw scores, times `_MASS`, with whatever falls below `least` left out."""
-        out, work = np.zeros((len(p), self.top + 1)), np.empty((2, self.top + 1))
-        _convolve(np.ascontiguousarray(p), self.bank.offsets, self.bank.points, least, work, out)
+        out, work = np.zeros((len(roots), self.top + 1)), np.empty((2, self.top + 1))
+        _convolve(
+            np.ascontiguousarray(roots), self.bank.offsets, self.bank.points, least, work, out
+        )
         return out
 
     def distribution(self, ability: Floats) -> Iterator[Band]:
         known = np.flatnonzero(~np.isnan(ability))
         for batch in self.batches(len(known)):
-            masses = self._masses(self._chances(ability[known[batch]]), 1e-30 * _MASS)
+            masses = self._masses(self._roots(ability[known[batch]]), 1e-30 * _MASS)
             yield Band(known[batch], slice(None), masses / _MASS)
 
     def log_p(self, thetas: Floats) -> Floats:
-        return _log(self._masses(self._chances(thetas), 1 / _MASS)).T
+        return _log(self._masses(self._roots(thetas), 1 / _MASS)).T
 
     def beyond(self, low: float, high: float) -> Floats:
         # Each item's score moves one way with theta, stochastically. So between two thetas,
         # P(X = x) is at most P(X <= x) with every item at its worse end, and at most P(X >= x)
         # with every item at its better one.
-        p = self._chances(np.array([-np.inf, high, low, np.inf]))
+        ends = self._roots(np.array([-np.inf, high, low, np.inf]))
         rising = self.bank.signs[self.bank.term_item] > 0
-        masses = self._masses(np.where(rising, p, p[[2, 3, 0, 1]]), 1 / _MASS)
+        masses = self._masses(np.where(rising, ends, ends[[2, 3, 0, 1]]), 1 / _MASS)
         return _log(np.minimum(masses[:2].cumsum(1), masses[2:, ::-1].cumsum(1)[:, ::-1])).T
 
 

@@ -6,9 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from scoreband.bands.raw import z_value
+from scoreband.errors import InputError
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.populations import Normal
 from scoreband.models.status import Status
+
+# Within these, nothing overflows, and a posterior's mode is where the items' tables reach.
+FURTHEST_MEAN = 1e4
+PRIOR_SDS = (1e-6, 1e4)
+
+
+def _check_prior(name: str, values: Floats, low: float, high: float) -> None:
+    outside = values[~((low <= values) & (values <= high))]
+    if len(outside):
+        raise InputError(
+            f"The prior {name} {outside[0]:g} is past the limits, {low:,g} to {high:,g}. Give a "
+            "--prior on the items' scale."
+        )
 
 
 @dataclass(frozen=True)
@@ -32,6 +46,10 @@ class Method:
     adjust: float | None = None  # score points by which an extreme score is moved inwards
     fit: bool = False
     extend_ends: bool = True  # whether a pattern's interval reaches out to its estimate
+
+    def __post_init__(self) -> None:
+        _check_prior("mean", self.prior.mean, -FURTHEST_MEAN, FURTHEST_MEAN)
+        _check_prior("SD", self.prior.sd, *PRIOR_SDS)
 
     @property
     def z(self) -> float:

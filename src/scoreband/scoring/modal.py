@@ -17,7 +17,7 @@ from scoreband.scoring.lanes import WIDTH
 from scoreband.scoring.patterns import Terms
 from scoreband.scoring.steps import ALL_GAPS, GAPS, POINTS, Survey
 
-# A peak counts only if its log-likelihood beats an end of the range by more than this.
+# With no prior, a peak counts only if it beats an end of the range by more than this.
 LEVEL = 1e-9
 
 
@@ -172,7 +172,8 @@ def _climb(
             for peak in range(firsts[member], firsts[member + 1]):
                 cell, height = peaks.cell[peak], peaks.height[peak]
                 theta = steps.theta_at(edges, cell, peaks.t[peak])
-                bonus = LEVEL * ((theta <= edges[0]) | (theta >= edges[-1]))
+                at_end = (theta <= edges[0]) | (theta >= edges[-1])
+                bonus = LEVEL if at_end and steps.own(sds, row) == np.inf else 0.0
                 if height + bonus > rank:
                     rank, level, out[0, row] = height + bonus, height - drop, theta
                     out[1, row] = -4 * peaks.bend[peak] / (edges[cell + 1] - edges[cell]) ** 2

@@ -38,19 +38,21 @@ def ogives(bank: Bank) -> Floats:
 
 @step
 def update(mean: float, variance: float, ogive: Floats) -> tuple[float, float]:
-    """The exact posterior mean and variance after one response, from a normal prior."""
+    """How far one response moves the mean of a normal prior, and the variance after it."""
     sign, floor = ogive[2], ogive[3]
     spread = 1 / math.sqrt(ogive[0] + variance)
     z = sign * (mean - ogive[1]) * spread
     if z > -35 or floor > 0:
         density = math.exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
         hazard = density / (floor + 0.5 * math.erfc(-z / math.sqrt(2)))
+        excess = hazard + z
     else:  # both underflow: Laplace's continued fraction gives their ratio
-        hazard = -z
+        excess = 0.0
         for depth in range(8, 0, -1):
-            hazard = depth / hazard - z
+            excess = depth / (excess - z)
+        hazard = excess - z
     gain = variance * spread
-    return mean + sign * gain * hazard, variance - gain * gain * hazard * (hazard + z)
+    return sign * gain * hazard, variance - gain * gain * hazard * excess
 
 
 @kernel
@@ -66,7 +68,8 @@ def _follow(patterns: Terms, table: Floats, means: Floats, sds: Floats, out: Flo
             for row in range(first, stop):
                 if starts[row] + position < starts[row + 1]:
                     ogive = table[terms[starts[row] + position]]
-                    out[0, row], out[1, row] = update(out[0, row], out[1, row], ogive)
+                    shift, out[1, row] = update(out[0, row], out[1, row], ogive)
+                    out[0, row] += shift
 
 
 def follow(table: Floats, patterns: Terms, prior: Normal) -> tuple[Floats, Floats]:

@@ -103,16 +103,18 @@ def adjusted(
     """Replace infinite thetas, and give the Fisher information at the new ones.
 
     The new theta is where the expected score on the examinee's items is `points` above its
-    lowest value (the chance score), or `points` below its highest. An item with a negative
-    slope counts in reverse, so that this score rises with theta.
+    lowest value (the chance score), or `points` below its highest; halfway at most. An item
+    with a negative slope counts in reverse, so that this score rises with theta.
     """
     everyone = np.arange(len(thetas))
 
     def expected(theta: Floats, rows: Ints) -> Floats:
         return summed(tables, reach, _expected_score, terms.take(rows), theta)
 
-    target = expected(thetas.clip(reach.low, reach.high), everyone) - points * np.sign(thetas)
-    ends = (np.full(len(thetas), end) for end in (reach.low, reach.high))
+    ends = [np.full(len(thetas), end) for end in (reach.low, reach.high)]
+    least, most = (expected(end, everyone) for end in ends)
+    inwards = np.minimum(points, (most - least) / 2)
+    target = np.where(thetas > 0, most - inwards, least + inwards)
     found = solve_rising(lambda theta, rows: expected(theta, rows) - target[rows], *ends)
     information = summed(tables, reach, Bank.information, terms, found)
     return np.where(np.isnan(found), thetas, found), information

@@ -70,7 +70,14 @@ def _moments(
         square += weight * distance * distance
     share = 1 / lanes.total(mass)
     shift = lanes.total(moment) * share
-    return shift, np.sqrt(max(lanes.total(square) * share - shift * shift, 0.0))
+    variance = lanes.total(square) * share - shift * shift
+    if variance < 1e-6 * shift * shift:  # that lost too many digits: sum about the new mean
+        variance = 0.0
+        for cell in range(cells):
+            distance = lanes.load(nodes.thetas, (first + cell) * WIDTH) - mean - shift
+            weight = lanes.load(weights, (cell + 1) * WIDTH)
+            variance += lanes.total(weight * distance * distance) * share
+    return shift, np.sqrt(variance)
 
 
 @step

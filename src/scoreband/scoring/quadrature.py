@@ -57,7 +57,9 @@ class Spread:
         return cls(float(low), float(high), sd, longest, 2.0 if z < 3.3 else 3.0)
 
     def widened(self) -> "Spread":
-        more = (self.high - self.low) / 6
+        """By a third; or twofold once it is wide, so that a hopeless case is soon refused."""
+        span = self.high - self.low
+        more = span / 6 if span < 60 * self.prior_sd else span / 2
         return Spread(self.low - more, self.high + more, self.prior_sd, self.longest, self.density)
 
 
@@ -154,11 +156,13 @@ def _automatic(likelihood: Likelihood, spread: Spread) -> Nodes:
 
 
 def _stated(likelihood: Likelihood, grid: Grid) -> Nodes:
-    """Nodes whose survey is level, so that every one of them counts and nothing beyond."""
+    """Nodes whose survey rules nothing out, so that every one of them counts and nothing beyond."""
     _check_size(likelihood, grid.points)
     padding = -grid.points % WIDTH
-    thetas = np.pad(np.linspace(grid.low, grid.high, grid.points), (0, padding)).reshape(-1, WIDTH)
+    line = np.linspace(grid.low, grid.high, grid.points)
+    thetas = np.pad(line, (0, padding), mode="edge").reshape(-1, WIDTH)
     table, edges = _table(likelihood, thetas), len(thetas) + 3
     table[-1, :, WIDTH - padding :] = -1e100
     survey = survey_of(np.zeros(edges), np.zeros((likelihood.terms, edges)), np.zeros(edges - 1))
+    survey.sag[:] = 1e100
     return Nodes(survey, table, thetas)

@@ -172,11 +172,15 @@ def theta_at(edges: Floats, cell: int, t: float) -> float:
 
 @step
 def locate(edges: Floats, theta: float) -> tuple[int, float]:
-    """The inverse of `theta_at`. A theta beyond the edges is taken to be on the nearer one."""
+    """The inverse of `theta_at`. Both results are in range whatever theta is, as indices need.
+
+    A theta beyond the edges is taken to be on the nearer one, and NaN on the first.
+    """
     cell, span = 0, len(edges) - 1
     while span > 1:
         half = span >> 1
         cell += half * (edges[np.uint64(cell + half)] <= theta)
         span -= half
     low, high = edges[cell], edges[cell + 1]
-    return cell, min(max((2 * theta - low - high) / (high - low), -1.0), 1.0)
+    t = (2 * theta - low - high) / (high - low)
+    return cell, min(t, 1.0) if t > -1 else -1.0

@@ -8,13 +8,14 @@ from scipy import special
 from scoreband.errors import InputError
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
+from scoreband.models.populations import Normal
 from scoreband.models.status import Status
 from scoreband.scoring import posterior
 from scoreband.scoring.estimators import look_up
-from scoreband.scoring.form import FixedForm
+from scoreband.scoring.form import LEAST_LOG_P, FixedForm
 from scoreband.scoring.method import Estimates, Grid, Method
 from scoreband.scoring.patterns import Terms
-from scoreband.scoring.quadrature import Spread, nodes
+from scoreband.scoring.quadrature import Nodes, Spread, nodes
 from scoreband.scoring.roots import solve_among
 
 _TIE = 1e-9  # five items with c = 0.2 have a chance score of 1, whatever rounding says
@@ -36,12 +37,26 @@ def score_sums(form: FixedForm, method: Method) -> Estimates:
     return out
 
 
+def _check_underflow(table: Nodes, prior: Normal, scores: Ints) -> None:
+    log_prior = -0.5 * ((table.thetas[:, None] - prior.mean) / prior.sd) ** 2
+    peaks = (table.heights + (log_prior - log_prior.max())).max(axis=(0, 2))
+    if (peaks[scores] < LEAST_LOG_P).any():
+        raise InputError(
+            "Under this prior, some raw scores are too improbable (below 1e-580) for their "
+            "posterior to be worked out. Check that the prior, and any grid, is on the items' "
+            "scale; or use --estimator=tcc with --interval=exact, which need neither."
+        )
+
+
 def _posterior(form: FixedForm, method: Method, grid: Grid | None = None) -> Floats:
     tail = 0.0 if grid else method.tail
 
     def attempt(rule: Spread | Grid, scores: Ints) -> tuple[Floats, Flags]:
-        each = Terms.of(scores[:, None].astype(np.int32))
-        return posterior.integrate(nodes(form, rule), each, method.prior, tail)
+        each, table = Terms.of(scores[:, None].astype(np.int32)), nodes(form, rule)
+        out, beyond = posterior.integrate(table, each, method.prior, tail)
+        beyond &= form.possible[scores] & (grid is None)
+        _check_underflow(table, method.prior, scores[form.possible[scores] & ~beyond])
+        return out, beyond
 
     if grid:
         return attempt(grid, np.arange(form.top + 1))[0]
@@ -105,12 +120,17 @@ def _inverse_tcc(form: FixedForm, method: Method, out: Estimates) -> None:
     """
     bank, top, adjust, status = form.bank, form.top, method.adjust, out.status
     most = bank.points[bank.offsets[1:] - 1]
-    floor, ceiling = most @ bank.c, top - most @ (1 - bank.d)
+    floor, ceiling = float(most @ bank.c), float(top - most @ (1 - bank.d))
     scores = np.arange(top + 1.0)
     below, above = scores <= floor + _TIE, scores >= ceiling - _TIE
     status[below | above] = Status.UNDEFINED
     status[[0, top]] = np.where([floor == 0, ceiling == top], Status.UNBOUNDED, Status.UNDEFINED)
-    scores[below], scores[above] = (floor + adjust, ceiling - adjust) if adjust else (-1, top + 1)
+    lowest, highest = -1.0, top + 1.0
+    if adjust:  # never past a score that has a theta of its own, nor past each other
+        own = scores[form.possible & ~below & ~above]
+        inner = own.tolist() or [(floor + ceiling) / 2]
+        lowest, highest = min(floor + adjust, inner[0]), max(ceiling - adjust, inner[-1])
+    scores[below], scores[above] = lowest, highest
 
     marks, direction = _marks(bank), _direction(form, "--estimator=tcc")
     ladder = _tcc(bank, marks)[0] - scores[:, None]
