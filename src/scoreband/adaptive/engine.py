@@ -57,11 +57,11 @@ class Engine:
     def decide(self, paths: Paths, rotation: Rotation) -> tuple[Ints, Ints]:
         """Why each path ends here, if it does; and the items on offer to those that go on."""
         reasons = self._stops(paths)
-        going = np.flatnonzero(reasons == Reason.NONE)
+        going = np.flatnonzero(reasons == Reason.NONE.value)  # NumPy is slow to take an enum
         offers = np.full((len(paths), self.design.randomesque), -1, np.int32)
         if len(going):
-            offers[going] = self._offers(paths.take(going), rotation)
-        reasons[(offers[:, 0] < 0) & (reasons == Reason.NONE)] = Reason.POOL_EXHAUSTED
+            offers[going] = found = self._offers(paths.take(going), rotation)
+            reasons[going[found[:, 0] < 0]] = Reason.POOL_EXHAUSTED.value
         return reasons, offers
 
     def extend(self, paths: Paths, parents: Ints, terms: Ints) -> Paths:
@@ -77,8 +77,10 @@ class Engine:
             paths.interim = self._scorer(self._interim, paths).score(last, paths.before)
         elif paths.interim is None:
             paths.interim = self.score(paths, self._interim)
-            extreme = (paths.interim.status != Status.OK) & (self._interim.estimator == "ml")
-            if len(lost := np.flatnonzero(extreme | np.isnan(paths.interim.se))):
+            doubtful = np.isnan(paths.interim.se)
+            if self._interim.estimator == "ml":
+                doubtful |= paths.interim.status != Status.OK.value
+            if len(lost := np.flatnonzero(doubtful)):
                 stand_in = self.score(paths.take(lost), self._eap)
                 for column, values in zip(paths.interim, stand_in, strict=True):
                     column[lost] = values

@@ -92,7 +92,7 @@ class Scorer:
         interval = look_up(_INTERVALS, "interval", method.interval)
         if estimator(self, pack, prior, out) != method.interval:
             out.low[:], out.high[:] = interval(self, pack, prior, out)
-        if method.extend_ends:
+        if method.extend_ends and method.interval != "none":
             out.extend_ends()
         if method.bounds:
             out.hold(*method.bounds)
