@@ -14,7 +14,7 @@ import polars as pl
 
 from scoreband.errors import InputError
 from scoreband.io.layout import Expect, find_layout, reader_of, single_spaced
-from scoreband.io.sheet import ROW_NAMES, Sheet, fold
+from scoreband.io.sheet import ESCAPED, ROW_NAMES, Sheet, fold
 from scoreband.models.arrays import Flags, Ints
 
 _SMALL = re.compile(r"(-?[1-9]?\d|NA)?", re.ASCII)
@@ -71,6 +71,7 @@ def _cells(
 
 
 def _blank(column: pl.Series) -> Flags:
+    column = column.alias("")
     if column.dtype == pl.String:
         return (column.str.strip_chars().fill_null("") == "").to_numpy()
     return column.is_null().to_numpy()
@@ -174,6 +175,8 @@ def read_delimited(file: TextIO, source: str, expect: Expect, size: int = -1) ->
             ]
         body = single_spaced(body) if layout.separator == " " else body
         frame, widths = _cells(body, layout.separator, small, source, line)
+        if "'" in body:
+            frame = frame.with_columns(pl.col(pl.String).str.replace(ESCAPED, "$1"))
         frame = _named(frame, header, source, line)
         columns = columns or frame.columns
         if frame.columns != columns:

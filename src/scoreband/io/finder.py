@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from scoreband.io.sheet import unescaped
 from scoreband.models.arrays import Ints
 from scoreband.models.bank import Bank
 
@@ -38,7 +37,7 @@ class Finder:
 
     def __call__(self, name: str) -> int:
         """-1 if there is none."""
-        name = unescaped(name.strip())
+        name = name.strip()
         if name in self._exact:
             return self._exact[name]
         return self._loose.get(name.casefold(), self._loose.get(_loosely(name), -1))

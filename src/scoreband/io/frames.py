@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
-from scoreband.io.sheet import ROW_NAMES, Sheet, listing
+from scoreband.io.layout import Expect
+from scoreband.io.sheet import ITEM_HEADERS, RAW_HEADERS, ROW_NAMES, Sheet, fold, listing
 
 
-def sheet_of(source: object, what: str, index: bool) -> Sheet:
-    """`what` names the table, as in "the responses". With `index`, a pandas index may count."""
+def sheet_of(source: object, what: str, expect: Expect) -> Sheet:
+    """`what` names the table, as in "the responses"."""
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if isinstance(source, pl.DataFrame):
@@ -23,7 +24,7 @@ def sheet_of(source: object, what: str, index: bool) -> Sheet:
         return Sheet(what, source.alias(source.name or "1").to_frame(), named=False)
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
-        return _from_pandas(source, what, index)
+        return _from_pandas(source, what, expect)
     try:
         if isinstance(source, Mapping):
             columns = {str(name): values for name, values in source.items()}
@@ -63,19 +64,44 @@ def _text(cell: object) -> str | None:
     return None if cell is None else str(cell)
 
 
-def _from_pandas(source: Any, what: str, index: bool) -> Sheet:
-    """Column by column through NumPy, so that pyarrow is not needed.
+def _index_columns(frame: Any, expect: Expect) -> dict[str, Any]:
+    """The levels of a pandas index by name, and as `ROW_NAMES` if they are all the id there is."""
+    index, taken = frame.index, {fold(str(name)) for name in frame.columns}
+    levels = [(str(name or ""), index.get_level_values(n)) for n, name in enumerate(index.names)]
+    found = {name: level for name, level in levels if name and fold(name) not in taken}
+    if expect.ids is None:  # it holds item names or raw scores
+        counting = index.tolist() == [*range(len(index))]
+        return (
+            {}
+            if counting
+            else {
+                name or ROW_NAMES: x for name, x in levels if fold(name or ROW_NAMES) not in taken
+            }
+        )
+    if not taken.union(map(fold, found)).isdisjoint(map(fold, expect.ids)):
+        return found
+    roles = {*map(fold, ITEM_HEADERS + RAW_HEADERS)}
+    ids = [(name, level) for name, level in levels if fold(name) not in roles]
+    if not any(name or level.inferred_type not in ("integer", "empty") for name, level in ids):
+        return found
+    (name, first), *others = ids
+    if others:
+        return {
+            ROW_NAMES: first.astype(str).str.cat([x.astype(str) for _, x in others], "/")
+        } | found
+    return {ROW_NAMES: first} | {n: x for n, x in found.items() if n != name or n in expect.headers}
 
-    With `index`, one that was set is a column too: it holds item names or raw scores.
-    """
+
+def _from_pandas(source: Any, what: str, expect: Expect) -> Sheet:
+    """Column by column through NumPy, so that pyarrow is not needed."""
     import pandas as pd
 
     frame = source.to_frame() if isinstance(source, pd.Series) else source
     named = frame is source and not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-    if index and not frame.index.equals(pd.RangeIndex(len(frame))):
-        levels = [name or ROW_NAMES for name in frame.index.names]
-        if not frame.columns.isin(levels).any():
-            frame = frame.reset_index(names=levels, allow_duplicates=True)
+    named |= frame is not source and source.name is not None and source.index.nlevels > 1
+    if levels := _index_columns(frame, expect):
+        before = pd.DataFrame({name: level.array for name, level in levels.items()})
+        frame = pd.concat([before, frame.reset_index(drop=True)], axis=1).set_axis(frame.index)
     names = [str(name) for name in frame.columns]
     if len(set(names)) < len(names):
         repeated = {name for name in names if names.count(name) > 1}
@@ -92,4 +118,4 @@ def _from_pandas(source: Any, what: str, index: bool) -> Sheet:
             codes, values = pd.factorize(column)
             texts = pl.Series([*map(_text, values), None], dtype=pl.String)
             columns[name] = texts.gather(codes)  # a missing value's code is -1
-    return Sheet(what, pl.DataFrame(columns), named, pandas=frame)
+    return Sheet(what, pl.DataFrame(columns), named, pandas=frame, labels=tuple(levels))

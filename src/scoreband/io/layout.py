@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scoreband.errors import InputError
-from scoreband.io.sheet import BLANK_WORDS, fold, listing, number_in
+from scoreband.io.sheet import BLANK_WORDS, fold, listing, number_in, unescaped
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS, _SAMPLE_SIZE = 60, 1 << 21
@@ -48,7 +48,7 @@ def _layout(head: str, separator: str, known: set[str]) -> Layout:
     reader = reader_of(head, separator)
     rows, ends = [], []
     for row in islice(reader, _SAMPLE_ROWS):
-        rows.append([cell.strip() for cell in row])
+        rows.append([unescaped(cell).strip() for cell in row])
         ends.append(reader.line_num)
     widths = Counter(len(row) for row in reversed(rows) if any(row))
     width = widths.most_common(1)[0][0] if widths else 0

@@ -16,10 +16,10 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from scoreband.errors import InputError
+from scoreband.io.sheet import FORMULA
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT = 1_048_575, 16_384, 32_767
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _PLAIN_NUMBER = r"^[+-]?\d*\.?\d+$"
 
 
@@ -91,11 +91,11 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def _defused(cells: pl.Series) -> tuple[pl.Series, int]:
-    risky = cells.str.contains(_FORMULA)
+    risky = cells.str.contains(f"^{FORMULA}")
     if not risky.any():
         return cells, 0
     risky &= ~cells.str.contains(_PLAIN_NUMBER)
-    return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name), int(risky.sum())
+    return ("'" + cells).zip_with(risky.fill_null(False), cells), int(risky.sum())
 
 
 def write_delimited(
@@ -108,7 +108,7 @@ def write_delimited(
         if column.dtype in (pl.Categorical, pl.Enum) and column.name != "status":
             column = column.cast(pl.String)
         if column.dtype == pl.String:
-            column, count = _defused(column)
+            column, count = _defused(column.alias(""))
             escaped += count
         columns.append(column.alias(name))
     pl.DataFrame(columns).write_csv(file, separator=separator, include_header=first)
@@ -143,8 +143,9 @@ def _write_excel(parts: Iterable[pl.DataFrame], file: BinaryIO) -> None:
             break
     longest = max(
         (
-            cells.str.len_chars().to_numpy().max(initial=0)
-            for cells in frame.select(pl.col(pl.String).fill_null(""))
+            cells.alias("").fill_null("").str.len_chars().to_numpy().max(initial=0)
+            for cells in frame
+            if cells.dtype == pl.String
         ),
         default=0,
     )
@@ -194,12 +195,13 @@ def write_table(parts: Iterable[pl.DataFrame], path: Path) -> int:
 
 def readable(column: pl.Series) -> pl.Series:
     """As text for people: numbers to three decimals, or as few as they all have."""
+    column = column.alias("")
     cells = column.cast(pl.String)
     if column.dtype.is_float():
         errors = ((column.round(n) - column).abs().fill_nan(0) for n in range(3))
         digits = next((n for n, error in enumerate(errors) if (error < 1e-9).all()), 3)
         texts = [x if x is None else f"{x:z.{digits}f}" for x in column]
-        cells = pl.Series(column.name, texts, pl.String)
+        cells = pl.Series(texts, dtype=pl.String)
     return cells.fill_null("")
 
 

@@ -12,9 +12,9 @@ _READERS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat
 SUFFIXES = tuple(_READERS)
 
 
-def _column(name: str, values: Any, missing: list[dict[str, Any]]) -> pl.Series:
+def _column(values: Any, missing: list[dict[str, Any]]) -> pl.Series:
     """Whole numbers as such. A declared missing value may mean 'omitted', so it stays a code."""
-    column = pl.Series(name, values, strict=False)
+    column = pl.Series(values, strict=False)
     if column.dtype.is_float():
         column = column.fill_nan(None)
         if (column == column.round()).all() and (column.abs() < 2**53).all():
@@ -46,5 +46,5 @@ def read(path: Path, source: str, encoding: str) -> Sheet:
         raise InputError(
             f"{source} cannot be read ({error}). Save it again, or name its --encoding."
         ) from None
-    series = [_column(n, values, about.missing_ranges.get(n, [])) for n, values in columns.items()]
+    series = {n: _column(values, about.missing_ranges.get(n, [])) for n, values in columns.items()}
     return Sheet(source, pl.DataFrame(series))

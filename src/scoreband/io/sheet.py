@@ -21,6 +21,9 @@ ROW_NAMES = "(row names)"  # the header given to the unnamed first column that R
 DECLARED = "{} (declared missing)"  # a value that a statistics package's file marks as missing
 BLANK_WORDS = ("", "na", "<na>", "n/a", "nan")
 UNREADABLE = np.inf  # what a cell that holds no number becomes; a blank one becomes NaN
+# Text that a spreadsheet might run. Our CSV files put one more apostrophe before it.
+FORMULA = r"'*(?:\s*[=+\-@]|[\t\r\n])"
+ESCAPED = f"^'({FORMULA})"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
 _MARKED = r"^\s*[^\w.,]?\d*[%s]\d+\s*$"  # a number with a point, or with a comma
 _THOUSANDS = r"^\s*[^\w.,]?[1-9]\d{0,2}[%s]\d{3}\s*$"
@@ -39,7 +42,7 @@ def number_in(text: str) -> float | None:
 
 def unescaped(text: str) -> str:
     """Without the apostrophe that our CSV files put before what looks like a formula."""
-    return text[1:] if text[:2] in ("'=", "'+", "'-", "'@") else text
+    return text[1:] if text[:1] == "'" and re.match(ESCAPED, text) else text
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
@@ -65,6 +68,7 @@ class Sheet:
     pandas: Any = None  # the frame that this was made from
     offset: int = 0  # the rows before these, if the table comes in parts
     more: bool = False  # whether any part follows
+    labels: tuple[str, ...] = ()  # the columns that were a pandas index, and so are no items
 
     @cached_property
     def columns(self) -> list[str]:
@@ -77,13 +81,16 @@ class Sheet:
         return len(self.data)
 
     def series(self, column: str) -> pl.Series:
+        """Without its name if that is like ^a$, on which most methods of a polars Series fail."""
         if isinstance(self.data, pl.DataFrame):
-            return self.data[column]
+            is_pattern = column.startswith("^") and column.endswith("$")
+            return self.data[column].alias("") if is_pattern else self.data[column]
         return pl.Series(column, self.data[:, int(column) - 1], nan_to_null=True)
 
     def with_columns(self, columns: Iterable[pl.Series], without: Iterable[str] = ()) -> "Sheet":
-        frame = pl.DataFrame([*map(self.series, self.columns)])
-        return replace(self, data=frame.drop(without).with_columns(columns))
+        gone = {*without}
+        kept = {name: self.series(name) for name in self.columns if name not in gone}
+        return replace(self, data=pl.DataFrame(kept | {cells.name: cells for cells in columns}))
 
     def text(self, column: str) -> pl.Series:
         """A column as trimmed text, null where blank. 7.0 reads as '7'."""
@@ -95,7 +102,7 @@ class Sheet:
     @cached_property
     def _by_fold(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
-        for column in self.columns if self.named else ():
+        for column in self.columns if self.named else self.labels:
             groups.setdefault(fold(column), []).append(column)
         return groups
 
@@ -152,8 +159,8 @@ class Sheet:
             if places == list(range(matrix.shape[1])):
                 return lambda rows: matrix[rows]
             return lambda rows: matrix[rows][:, places]
-        parsed = [self._parse(self.data[column], words or {}) for column in columns]
-        frame = pl.DataFrame(parsed)
+        parsed = [self._parse(column, words or {}) for column in columns]
+        frame = pl.DataFrame({str(place): cells for place, cells in enumerate(parsed)})
         if (
             len(frame) < 1000
             or not any(map(pl.Series.has_nulls, parsed))
@@ -170,13 +177,14 @@ class Sheet:
 
         return with_blanks
 
-    def _parse(self, series: pl.Series, words: Mapping[str, float]) -> pl.Series:
+    def _parse(self, column: str, words: Mapping[str, float]) -> pl.Series:
+        series = self.series(column)
         if series.dtype in (pl.Boolean, pl.Null):
             return series.cast(pl.Int8)
         if series.dtype.is_integer() or series.dtype.is_float():
             return series
         if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
-            raise InputError(f"{self.source}, column {series.name!r}: give one number to a cell.")
+            raise InputError(f"{self.source}, column {column!r}: give one number to a cell.")
         text = series.cast(pl.String)
         plain = text.cast(pl.Float64, strict=False)
         odd = text.filter(plain.is_null() & text.is_not_null()).unique()

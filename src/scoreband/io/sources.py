@@ -50,10 +50,10 @@ def record_checksum(what: str, data: pl.DataFrame | Numbers) -> None:
     """Of a table in memory, for the report if there is one."""
     if kept := record():
         if isinstance(data, pl.DataFrame):
-            content, form = (
-                data.select(~pl.selectors.nested() - pl.selectors.object()).write_csv().encode(),
-                "as CSV",
-            )
+            flat = [
+                cells for cells in data if not (cells.dtype.is_nested() or cells.dtype.is_object())
+            ]
+            content, form = pl.DataFrame(flat).write_csv().encode(), "as CSV"
         else:
             content, form = data.tobytes(), "the array's bytes"
         kept.checksums[f"{what} ({form})"] = hashlib.sha256(content).hexdigest()
@@ -131,7 +131,7 @@ class Source:
     def parts(self, expect: Expect, split: bool = True) -> Iterator[Sheet]:
         """Only text and Parquet files come in more than one."""
         if self.path is None:
-            sheet = frames.sheet_of(self.given, self.name, index=expect.ids is None)
+            sheet = frames.sheet_of(self.given, self.name, expect)
             record_checksum(self.name, sheet.data)
             yield sheet
             return

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import polars as pl
 
 from scoreband.errors import InputError
-from scoreband.io.sheet import listing
+from scoreband.io.sheet import ESCAPED, listing
 
 SUFFIXES = (".xlsx", ".xlsm")
 # fastexcel passes these off as empty: a cell that shows an error, and a formula with no value.
@@ -74,6 +74,7 @@ def as_text(content: bytes, source: str, wanted: str | None, option: str, insist
         )
     columns = []
     for text, number in zip(texts, numbers, strict=True):
+        text = text.str.replace(ESCAPED, "'$0")  # a workbook's apostrophe is the user's own
         # As text, a number keeps only nine decimals.
         short = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         columns.append(number.cast(pl.String).zip_with(short, text))
