@@ -1,37 +1,36 @@
-"""Tables that are already in memory: arrays, dicts of columns, and pandas or polars frames."""
+"""Tables that are already in memory: arrays, dicts of columns, and frames of any library."""
 
 import sys
-from collections.abc import Mapping
-from numbers import Real
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
+from scoreband.io.columns import column_of, is_arrow, native, texts_of
+from scoreband.io.forks import need_threads
 from scoreband.io.layout import Expect
 from scoreband.io.sheet import ITEM_HEADERS, RAW_HEADERS, ROW_NAMES, Sheet, fold, listing
 
 
+def _frame_of(columns: Iterable[tuple[object, Any]], what: str) -> pl.DataFrame:
+    """From each column's name and its cells."""
+    found = [(str(name), column_of(cells)) for name, cells in columns]
+    if repeated := [name for name, n in Counter(name for name, _ in found).items() if n > 1]:
+        raise InputError(f"{what}: {listing(repeated)} names two columns. Give each its own name.")
+    return pl.DataFrame(dict(found))
+
+
 def sheet_of(source: object, what: str, expect: Expect) -> Sheet:
     """`what` names the table, as in "the responses"."""
-    if isinstance(source, pl.LazyFrame):
-        source = source.collect()
-    if isinstance(source, pl.DataFrame):
-        generated = source.columns == [f"column_{n}" for n in range(source.width)]
-        return Sheet(what, source, named=not generated)
-    if isinstance(source, pl.Series):
-        return Sheet(what, source.alias(source.name or "1").to_frame(), named=False)
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
-        return _from_pandas(source, what, expect)
     try:
-        if isinstance(source, Mapping):
-            columns = {str(name): values for name, values in source.items()}
-            return Sheet(what, pl.DataFrame(columns, strict=False))
-        if isinstance(source, list) and source and isinstance(source[0], Mapping):
-            return Sheet(what, pl.DataFrame(source, infer_schema_length=None, strict=False))
-        return _from_array(source, what)
+        return _sheet_of(source, what, expect)
+    except InputError:
+        raise
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"Cannot read {what} as a table: {str(error).partition('.')[0].strip()}. Give a path, "
@@ -39,29 +38,83 @@ def sheet_of(source: object, what: str, expect: Expect) -> Sheet:
         ) from None
 
 
+def _sheet_of(source: Any, what: str, expect: Expect) -> Sheet:
+    if isinstance(source, list | tuple) and source and all(hasattr(row, "keys") for row in source):
+        names = dict.fromkeys(name for row in source for name in row.keys())  # noqa: SIM118
+        source = {name: [row.get(name) for row in source] for name in names}
+    if isinstance(source, list | tuple | np.ndarray | np.generic | int | float | range):
+        return _from_array(source, what)
+    if isinstance(source, Mapping):
+        frame = _frame_of(source.items(), what)
+        # A bank of plain numbers is read without polars' threads.
+        if expect.ids is not None or not all(kind.is_numeric() for kind in frame.dtypes):
+            need_threads()
+        return Sheet(what, frame)
+    need_threads()
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame):
+        generated = source.columns == [f"column_{n}" for n in range(source.width)]
+        return Sheet(what, _frame_of(source.to_dict().items(), what), named=not generated)
+    if isinstance(source, pl.Series):
+        return Sheet(what, _frame_of([(source.name or "1", source)], what), named=False)
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
+        return _from_pandas(source, what, expect)
+    return _from_other_library(source, what, expect)
+
+
+def _from_other_library(source: Any, what: str, expect: Expect) -> Sheet:
+    import narwhals.stable.v2 as nw
+
+    known = nw.from_native(source, pass_through=True, allow_series=True)
+    if isinstance(known, nw.LazyFrame):
+        return _sheet_of(known.collect().to_native(), what, expect)
+    if isinstance(known, nw.DataFrame | nw.Series) and known.implementation.is_pandas_like():
+        return _from_pandas(known.to_pandas(), what, expect)
+    if not is_arrow(source):
+        return _from_array(source, what)
+    if not find_spec("pyarrow"):
+        cells = pl.Series(source)
+        return _sheet_of(cells.struct.unnest() if cells.dtype == pl.Struct else cells, what, expect)
+    import pyarrow as pa
+
+    rows = pa.chunked_array(source if hasattr(source, "__arrow_c_stream__") else [pa.array(source)])
+    if not pa.types.is_struct(rows.type):
+        return Sheet(what, _frame_of([("1", rows)], what), named=False)
+    return Sheet(what, _frame_of(zip(rows.type.names, rows.flatten(), strict=True), what))
+
+
+def _array_of(source: Any) -> Any:
+    """With the masks of its rows or cells, which np.asarray would drop."""
+    if isinstance(source, np.ndarray | np.generic | int | float):
+        return np.atleast_1d(source)
+    if isinstance(source, list | tuple):
+        kinds = {*map(type, source)}
+        if kinds <= {list, tuple}:
+            cells = {*map(type, chain.from_iterable(source))}
+            if type(np.ma.masked) in cells:
+                return np.array(source, object)
+        elif any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+            return np.ma.stack(source)
+    return np.asarray(source)
+
+
 def _from_array(source: object, what: str) -> Sheet:
-    if isinstance(source, np.ma.MaskedArray):
-        source = np.where(source.mask, np.nan, source.data)
-    array = np.asarray([source] if isinstance(source, Real) else source)
-    if array.dtype.names:
-        return Sheet(what, pl.DataFrame(array))
+    array = _array_of(source)
     if array.ndim not in (1, 2):
         raise ValueError(f"it has {array.ndim} dimensions")
+    if names := array.dtype.names:
+        need_threads()
+        return Sheet(what, _frame_of(((name, array.reshape(-1)[name]) for name in names), what))
     array = array[:, None] if array.ndim == 1 else array
-    if array.dtype.kind in "iufb":
-        native = np.int8 if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
-        return Sheet(what, array.astype(native, copy=False), named=False)
-    columns = {
-        str(number): pl.Series([_text(cell) for cell in column], dtype=pl.String)
-        for number, column in enumerate(array.T, 1)
-    }
-    return Sheet(what, pl.DataFrame(columns), named=False)
-
-
-def _text(cell: object) -> str | None:
-    if isinstance(cell, bool | np.bool_):
-        return str(int(cell))
-    return None if cell is None else str(cell)
+    data, kind = np.asarray(array), array.dtype.kind
+    if kind in "iufb" and not np.ma.is_masked(array):
+        return Sheet(what, data.astype(np.int8) if kind == "b" else native(data), named=False)
+    if kind in "iufb" and not (np.abs(array) >= 2.0**53).any():  # which a float would round
+        return Sheet(what, native(np.where(array.mask, np.nan, data)), named=False)
+    need_threads()
+    return Sheet(what, _frame_of(enumerate(map(texts_of, array.T), 1), what), named=False)
 
 
 def _index_columns(frame: Any, expect: Expect) -> dict[str, Any]:
@@ -93,29 +146,13 @@ def _index_columns(frame: Any, expect: Expect) -> dict[str, Any]:
 
 
 def _from_pandas(source: Any, what: str, expect: Expect) -> Sheet:
-    """Column by column through NumPy, so that pyarrow is not needed."""
     import pandas as pd
 
     frame = source.to_frame() if isinstance(source, pd.Series) else source
     named = frame is source and not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-    named |= frame is not source and source.name is not None and source.index.nlevels > 1
+    if frame is not source and source.name is not None:  # a long table, or one of frequencies
+        named = source.index.nlevels > 1 or fold(str(source.index.name)) in map(fold, RAW_HEADERS)
     if levels := _index_columns(frame, expect):
         before = pd.DataFrame({name: level.array for name, level in levels.items()})
         frame = pd.concat([before, frame.reset_index(drop=True)], axis=1).set_axis(frame.index)
-    names = [str(name) for name in frame.columns]
-    if len(set(names)) < len(names):
-        repeated = {name for name in names if names.count(name) > 1}
-        raise InputError(f"{what}: {listing(repeated)} names two columns. Give each its own name.")
-    columns = {}
-    for name, (_, column) in zip(names, frame.items(), strict=True):
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufb":
-            columns[name] = pl.Series(column.to_numpy())
-        elif pd.api.types.is_numeric_dtype(column.dtype):
-            exact = column.dtype.kind in "iu" and not column.hasnans
-            values = column.to_numpy(np.int64) if exact else column.to_numpy(float, na_value=np.nan)
-            columns[name] = pl.Series(values)
-        else:
-            codes, values = pd.factorize(column)
-            texts = pl.Series([*map(_text, values), None], dtype=pl.String)
-            columns[name] = texts.gather(codes)  # a missing value's code is -1
-    return Sheet(what, pl.DataFrame(columns), named, pandas=frame, labels=tuple(levels))
+    return Sheet(what, _frame_of(frame.items(), what), named, pandas=frame, labels=tuple(levels))

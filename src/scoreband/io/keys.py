@@ -9,18 +9,28 @@ from string import ascii_uppercase
 from scoreband.errors import InputError
 from scoreband.io.finder import Finder
 from scoreband.io.layout import Expect
-from scoreband.io.sheet import BLANK_WORDS, DECLARED, ITEM_HEADERS, listing, number_in
+from scoreband.io.sheet import BLANK_WORDS, DECLARED, ITEM_HEADERS, fold, listing, number_in
 from scoreband.io.sources import Source
 
 KEY_HEADERS = ("key", "answer key", "correct answer")
 _NONE = ("", "-", ".", "*", "?")  # an item that the key does not score
+_DECLARED = DECLARED.format("").upper()
 
 
 def option_in(cell: object) -> str:
     """A cell as an option: 'b' is 'B', 2.0 is '2', and a blank is empty."""
-    text = "" if cell is None else str(cell).strip().removesuffix(DECLARED.format("")).upper()
+    text = "" if cell is None else str(cell).strip().upper()
+    if text.endswith(_DECLARED):  # no option, but a code that the user must explain
+        return option_in(text.removesuffix(_DECLARED)) + _DECLARED
     number = number_in(text)
     return "" if text.lower() in BLANK_WORDS else text if number is None else f"{number:.15g}"
+
+
+def cells_for(codes: Iterable[str]) -> list[str]:
+    """What `option_in` gives for the cells that these missing or omitted codes stand for."""
+    plain = [*map(option_in, codes)]
+    dotted = [f".{code}" for code in plain if not code[:1].isdecimal()]  # as Stata and SAS write
+    return [*plain, *(code + _DECLARED for code in plain + dotted)]
 
 
 @dataclass(frozen=True)
@@ -103,9 +113,12 @@ def read_key(source: Source) -> Key:
     """From a table with the columns item and key, a row under the items' names, or as typed."""
     text = source.text(1 << 20).strip() if source.is_text else ""
     lines = [line.strip() for line in text.split("\n")]
-    if text and "key" not in text.lower() and (len(lines) == 1 or max(map(len, lines)) == 1):
+    has_header = any(fold(name) in fold(text) for name in KEY_HEADERS)
+    if text and not has_header and (len(lines) == 1 or max(map(len, lines)) == 1):
         return typed(text.replace(";", ",").replace('"', ""))
     sheet = source.whole(Expect([*KEY_HEADERS, *ITEM_HEADERS]), 50_000)
+    if not len(sheet):
+        raise InputError(f"{sheet.source} has a header but no answers. Add the key below it.")
     if column := sheet.find(*KEY_HEADERS):
         names = sheet.find(*ITEM_HEADERS)
         return Key(

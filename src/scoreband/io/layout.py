@@ -5,16 +5,24 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import islice
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from scoreband.errors import InputError
-from scoreband.io.sheet import BLANK_WORDS, fold, listing, number_in, unescaped
+from scoreband.io.sheet import (
+    BLANK_WORDS,
+    ITEM_HEADERS,
+    RAW_HEADERS,
+    fold,
+    listing,
+    number_in,
+    unescaped,
+)
 
 _SEPARATORS = ",;\t|"
-_SAMPLE_ROWS, _SAMPLE_SIZE = 60, 1 << 21
+_SAMPLE_ROWS, _MOST_LINES = 60, 10_000
 _ANSWERS = re.compile(r"[A-Ha-h\d.*_ -]+", re.ASCII)
 
 
@@ -35,25 +43,53 @@ class Layout(NamedTuple):
     matches: int  # known headers in that row
     width: int
 
+    @property
+    def lines_above(self) -> int:
+        return self.ends[self.top - 1] if self.top else 0
 
-def reader_of(text: str, separator: str, strict: bool = False) -> Any:
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+
+def sample_of(file: TextIO) -> str:
+    """The first lines, whole. Those with nothing but separators do not count."""
+    lines, filled = list[str](), 0
+    while filled < _SAMPLE_ROWS and len(lines) < _MOST_LINES and (line := file.readline()):
+        lines.append(line)
+        filled += bool(line.strip(_SEPARATORS + ' "\n'))
+    return "".join(lines).removeprefix("\ufeff")
 
 
 def _is_word(cell: str) -> bool:
     return cell.lower() not in BLANK_WORDS and number_in(cell) is None
 
 
-def _layout(head: str, separator: str, known: set[str]) -> Layout:
-    reader = reader_of(head, separator)
+def _matches(rows: list[list[str]], expect: Expect) -> list[int]:
+    """The known headers in each row.
+
+    Data can look like some, as the key B or the item q1 does. So a row with numbers, under as wide
+    a row of words, needs one that is never data, such as id.
+    """
+    known = {*filter(_is_word, map(fold, expect.headers))}
+    sure = known.intersection(map(fold, [*(expect.text or ()), *ITEM_HEADERS, *RAW_HEADERS]))
+    counts, widest_words = [], 0
+    for row in rows:
+        cells, filled = {*row} - {""}, sum(map(bool, row))
+        found = known.intersection(map(fold, cells))
+        if all(number_in(cell) is None for cell in cells):
+            widest_words = max(widest_words, filled)
+        elif widest_words >= max(filled - 1, 2) and not found & sure:
+            found = set()
+        counts.append(len(found))
+    return counts
+
+
+def _layout(head: str, separator: str, expect: Expect) -> Layout:
+    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
     rows, ends = [], []
-    for row in islice(reader, _SAMPLE_ROWS):
+    for row in reader:
         rows.append([unescaped(cell).strip() for cell in row])
         ends.append(reader.line_num)
     widths = Counter(len(row) for row in reversed(rows) if any(row))
     width = widths.most_common(1)[0][0] if widths else 0
-    filled = [sum(map(bool, row)) for row in rows]
-    matches = [len(known.intersection(map(fold, set(row)))) for row in rows]
+    filled, matches = [sum(map(bool, row)) for row in rows], _matches(rows, expect)
     if any(matches):
         top = max(range(len(rows)), key=lambda row: (matches[row], filled[row]))
         return Layout(separator, rows, ends, top, matches[top], width)
@@ -64,10 +100,12 @@ def _layout(head: str, separator: str, known: set[str]) -> Layout:
     return Layout(separator, rows, ends, 0, 0, 0)
 
 
-def _best_layout(text: str, separators: str, known: set[str]) -> Layout:
-    head = "\n".join(text[:_SAMPLE_SIZE].split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS])
-    layouts = [_layout(head, separator, known) for separator in separators]
-    return max(layouts, key=lambda layout: (layout.matches, layout.width))
+def _best_layout(head: str, separators: str, expect: Expect) -> Layout | None:
+    layouts = []
+    for separator in separators:
+        with suppress(csv.Error):  # by a wrong separator, a wide row is one cell, and too long
+            layouts.append(_layout(head, separator, expect))
+    return max(layouts, key=lambda layout: (layout.matches, layout.width), default=None)
 
 
 def _has_strings(layout: Layout, expect: Expect) -> bool:
@@ -111,14 +149,12 @@ def single_spaced(text: str) -> str:
 
 def find_layout(text: str, source: str, expect: Expect) -> tuple[Layout, list[str] | None]:
     """The layout, with `top` as the first row of data; and the header, if there is one."""
-    known = {*filter(_is_word, map(fold, expect.headers))}
-    try:
-        layout = _best_layout(text, _SEPARATORS, known)
-        if layout.width == 1 and not _has_strings(layout, expect):
-            spaced = _best_layout(single_spaced(text[:_SAMPLE_SIZE]), " ", known)
-            layout = spaced if spaced.width > 1 else layout
-    except csv.Error as error:
-        raise InputError(f"{source} cannot be read as a table ({error}). Save it as CSV.") from None
+    layout = _best_layout(text, _SEPARATORS, expect)
+    if layout is None or (layout.width == 1 and not _has_strings(layout, expect)):
+        spaced = _best_layout(single_spaced(text), " ", expect)
+        layout = spaced if spaced and spaced.width > 1 else layout
+    if layout is None:
+        raise InputError(f"{source} cannot be read as a table: a cell is too long. Save it as CSV.")
     if not layout.width:
         raise InputError(f"{source} is empty. Check that it is the right file.")
     top, rows = layout.top, layout.rows

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias, cast
 
@@ -11,6 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scoreband.errors import InputError
+from scoreband.io.columns import plain
+from scoreband.io.forks import need_threads
 from scoreband.models.arrays import Floats, Ints
 
 Numbers: TypeAlias = NDArray[Any]  # of any integer or float type
@@ -69,6 +71,9 @@ class Sheet:
     offset: int = 0  # the rows before these, if the table comes in parts
     more: bool = False  # whether any part follows
     labels: tuple[str, ...] = ()  # the columns that were a pandas index, and so are no items
+    declared: Mapping[str, pl.DataType] = field(default_factory=dict)  # types before DECLARED
+    places: Mapping[str, int] = field(default_factory=dict)  # in a worksheet, from 0 for column A
+    all_marks: Callable[[], set[str]] | None = None  # `marks` of the whole table, if this is a part
 
     @cached_property
     def columns(self) -> list[str]:
@@ -80,21 +85,33 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.data)
 
-    def series(self, column: str) -> pl.Series:
+    def _cells(self, column: str) -> pl.Series:
         """Without its name if that is like ^a$, on which most methods of a polars Series fail."""
         if isinstance(self.data, pl.DataFrame):
             is_pattern = column.startswith("^") and column.endswith("$")
             return self.data[column].alias("") if is_pattern else self.data[column]
         return pl.Series(column, self.data[:, int(column) - 1], nan_to_null=True)
 
+    def series(self, column: str) -> pl.Series:
+        """A column to be interpreted. Lists, bytes and the like are text."""
+        return plain(self._cells(column))
+
+    def written(self, column: str) -> pl.Series:
+        """A column as the user wrote it, for ids and kept columns."""
+        cells = self._cells(column)
+        if column in self.declared and cells.dtype == pl.String:
+            return cells.str.strip_suffix(DECLARED.format("")).cast(self.declared[column])
+        return cells.cast(pl.String) if self.first_line else cells
+
     def with_columns(self, columns: Iterable[pl.Series], without: Iterable[str] = ()) -> "Sheet":
         gone = {*without}
-        kept = {name: self.series(name) for name in self.columns if name not in gone}
+        kept = {name: self._cells(name) for name in self.columns if name not in gone}
         return replace(self, data=pl.DataFrame(kept | {cells.name: cells for cells in columns}))
 
     def text(self, column: str) -> pl.Series:
         """A column as trimmed text, null where blank. 7.0 reads as '7'."""
-        series = self.series(column)
+        need_threads()
+        series = plain(self.written(column))
         if series.dtype.is_float():
             return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         return series.cast(pl.String).str.strip_chars().replace("", None)
@@ -125,11 +142,16 @@ class Sheet:
             )
         return column
 
-    def row_name(self, row: int) -> str:
-        line = row if self.positions is None else int(self.positions[row])
-        return f"row {self.offset + row + 1}" + (
-            f" (line {self.first_line + line})" if self.first_line else ""
-        )
+    def row_name(self, row: int, column: str = "") -> str:
+        name = f"row {self.offset + row + 1}"
+        if not self.first_line:
+            return name
+        line = self.first_line + (row if self.positions is None else int(self.positions[row]))
+        if column not in self.places:
+            return f"{name} (line {line})"
+        from xlsxwriter.utility import xl_col_to_name
+
+        return f"{name} (line {line}, cell {xl_col_to_name(self.places[column])}{line})"
 
     def fault(self, row: int, column: str, problem: str, who: str = "") -> InputError:
         """An error about one cell; `problem` continues a sentence that starts with its value."""
@@ -140,7 +162,9 @@ class Sheet:
         if shown != "a blank" and number_in(shown) is None:
             shown = repr(shown[:60])
         name = repr(column) if self.named else column
-        place = f"{self.source}, {self.row_name(int(row))}{who and ', ' + who}, column {name}"
+        place = (
+            f"{self.source}, {self.row_name(int(row), column)}{who and ', ' + who}, column {name}"
+        )
         return InputError(f"{place}: {shown} {problem}")
 
     def numbers(self, column: str) -> Floats:
@@ -167,6 +191,7 @@ class Sheet:
             or not all(map(_is_small, parsed))
         ):
             return lambda rows: frame[rows].to_numpy()
+        need_threads()
         # polars is several times slower than this at turning nulls into NaN.
         small = frame.select(pl.all().cast(pl.Int8).fill_null(-128)).to_numpy()
 
@@ -181,44 +206,47 @@ class Sheet:
         series = self.series(column)
         if series.dtype in (pl.Boolean, pl.Null):
             return series.cast(pl.Int8)
+        if series.dtype in (pl.Int128, pl.UInt128, pl.Float16):
+            return series.cast(pl.Float64)
         if series.dtype.is_integer() or series.dtype.is_float():
             return series
-        if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
-            raise InputError(f"{self.source}, column {column!r}: give one number to a cell.")
         text = series.cast(pl.String)
-        plain = text.cast(pl.Float64, strict=False)
-        odd = text.filter(plain.is_null() & text.is_not_null()).unique()
+        simple = text.cast(pl.Float64, strict=False)
+        odd = text.filter(simple.is_null() & text.is_not_null()).unique()
         if odd.is_empty():
-            return plain
+            return simple
         known = dict.fromkeys(BLANK_WORDS, np.nan) | dict(words)
 
         def read(cell: str) -> float:
-            number = known.get(cell.strip().lower(), number_in(cell))
+            word = cell.strip().lower()
+            if word not in known and word.endswith(DECLARED.format("")):
+                word = word.removeprefix(".")  # Stata's .a also goes by its letter
+            number = known.get(word, number_in(cell))
             return UNREADABLE if number is None else number
 
         values = [read(cell) for cell in odd]
-        return text.replace_strict(odd, values, default=plain, return_dtype=pl.Float64)
+        return text.replace_strict(odd, values, default=simple, return_dtype=pl.Float64)
 
-    @cached_property
-    def _decimal_mark(self) -> str | None:
-        """The mark that cells such as 0,5 show to be the decimal one; None if they disagree."""
-        texts = [cells for cells in map(self.series, self.columns) if cells.dtype == pl.String]
-        shown = [
+    def marks(self) -> set[str]:
+        """The decimal marks of cells such as 0,5, which can have no thousands separator."""
+        texts = [cells for cells in map(self._cells, self.columns) if cells.dtype == pl.String]
+        return {
             mark
             for mark in ".,"
-            if any(
-                (cells.str.contains(_MARKED % mark) & ~cells.str.contains(_THOUSANDS % mark)).any()
-                for cells in texts
-            )
-        ]
-        return None if len(shown) > 1 else shown[0] if shown else self.usual_mark
+            for cells in texts
+            if (cells.str.contains(_MARKED % mark) & ~cells.str.contains(_THOUSANDS % mark)).any()
+        }
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        return (self.all_marks or self.marks)() or {self.usual_mark}
 
     def check_marks(self, column: str) -> None:
         """Refuse 1,250 or 1.250 unless that is the table's decimal mark."""
         cells = self.series(column)
         for mark in ".," if cells.dtype == pl.String else "":
             unclear = cells.str.contains(_THOUSANDS % mark)
-            if unclear.any() and mark != self._decimal_mark:
+            if unclear.any() and self._decimal_marks != {mark}:
                 raise self.fault(
                     unclear.arg_true()[0],
                     column,
@@ -228,8 +256,7 @@ class Sheet:
 
     def is_words(self, column: str, words: Mapping[str, float]) -> bool:
         """Whether a column has text, and not one number or code."""
-        dtype = self.series(column).dtype
-        if dtype.is_numeric():
+        if self.declared.get(column, self._cells(column).dtype).is_numeric():
             return False
         values = self.block([column], words)(slice(None))
         return bool((values == UNREADABLE).any() and not np.isfinite(values).any())

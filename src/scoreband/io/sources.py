@@ -8,16 +8,21 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
 from scoreband.errors import InputError
 from scoreband.io import frames, packages, workbooks
+from scoreband.io.columns import plain
 from scoreband.io.delimited import read_delimited
+from scoreband.io.forks import need_threads
 from scoreband.io.layout import Expect
+from scoreband.io.parquet import read_parquet
 from scoreband.io.sheet import Numbers, Sheet
 from scoreband.notes import record
 
@@ -49,14 +54,38 @@ class Opening(NamedTuple):
 def record_checksum(what: str, data: pl.DataFrame | Numbers) -> None:
     """Of a table in memory, for the report if there is one."""
     if kept := record():
+        need_threads()
         if isinstance(data, pl.DataFrame):
-            flat = [
-                cells for cells in data if not (cells.dtype.is_nested() or cells.dtype.is_object())
-            ]
-            content, form = pl.DataFrame(flat).write_csv().encode(), "as CSV"
+            flat = pl.DataFrame({cells.name: plain(cells) for cells in data})
+            content, form = flat.write_csv().encode(), "as CSV"
         else:
             content, form = data.tobytes(), "the array's bytes"
         kept.checksums[f"{what} ({form})"] = hashlib.sha256(content).hexdigest()
+
+
+class _Reader(io.RawIOBase):
+    """One of several readers of an open file, each with its own position."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.file.seek(self.position)
+        self.position = self.file.seek(offset, whence)
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        self.file.seek(self.position)
+        content = self.file.read(len(buffer))
+        buffer[: len(content)] = content
+        self.position += len(content)
+        return len(content)
 
 
 class Source:
@@ -67,31 +96,40 @@ class Source:
         self.given, self.name, self.opening = given, what, opening
         self.path = Path(given) if isinstance(given, str | os.PathLike) else None
         self.suffix, self.share_read = "", 0.0
+        self._spool: IO[bytes] | None = None
+        self._in_memory: Sheet | None = None
         if self.path is None:
             return
+        need_threads()
         piped = given == "-"
         self.name, self.suffix = "standard input" if piped else str(given), self.path.suffix.lower()
         if self.suffix in _NOT_READ:
             raise InputError(f"{given}: {self.suffix} files are not read. Save it as .xlsx or CSV.")
         with self._explained():
             if piped or self.path.is_fifo() or self.path.is_char_device():
-                self.path = self._spooled(None if piped else self.path)
+                with nullcontext(sys.stdin.buffer) if piped else self.path.open("rb") as stream:
+                    self._spool = self._spooled(stream)
             if kept := record():
-                with self.path.open("rb") as file:
+                with self._open() as file:
                     name = f"{what} ({Path(self.name).name})"
                     kept.checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
 
-    def _spooled(self, pipe: Path | None) -> Path:
-        """A private copy of a stream, for as long as this source lives."""
-        handle, name = tempfile.mkstemp(prefix="scoreband-")
-        weakref.finalize(self, Path(name).unlink, missing_ok=True)
-        with open(handle, "wb") as copy:  # noqa: PTH123
-            if pipe is None:
-                shutil.copyfileobj(sys.stdin.buffer, copy)
-            else:
-                with pipe.open("rb") as stream:
-                    shutil.copyfileobj(stream, copy)
-        return Path(name)
+    def _spooled(self, stream: IO[bytes]) -> IO[bytes]:
+        """A copy that has no name, so that it cannot outlive the process."""
+        try:
+            copy = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            weakref.finalize(self, copy.close)
+            with open(copy.fileno(), "wb", closefd=False) as writer:
+                shutil.copyfileobj(stream, writer)
+        except OSError as error:
+            raise InputError(
+                f"Cannot hold {self.name} in a temporary file: {error.strerror}. Give it as a file."
+            ) from None
+        return copy
+
+    def _open(self) -> io.BufferedReader:
+        assert self.path
+        return io.BufferedReader(_Reader(self._spool)) if self._spool else self.path.open("rb")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -114,8 +152,7 @@ class Source:
 
     def text(self, most: int) -> str:
         """The start of a text file."""
-        assert self.path
-        with self._explained(), self.path.open(encoding=self.opening.encoding) as file:
+        with self._explained(), io.TextIOWrapper(self._open(), self.opening.encoding) as file:
             return file.read(most).removeprefix("\ufeff")
 
     def whole(self, expect: Expect, most: int | None = None, what: str = "rows") -> Sheet:
@@ -131,36 +168,38 @@ class Source:
     def parts(self, expect: Expect, split: bool = True) -> Iterator[Sheet]:
         """Only text and Parquet files come in more than one."""
         if self.path is None:
-            sheet = frames.sheet_of(self.given, self.name, expect)
-            record_checksum(self.name, sheet.data)
-            yield sheet
+            # An Arrow stream can be read only once. What a pandas index means depends on `expect`.
+            if self._in_memory is None or self._in_memory.pandas is not None:
+                self._in_memory = frames.sheet_of(self.given, self.name, expect)
+            record_checksum(self.name, self._in_memory.data)
+            yield self._in_memory
             return
-        with self._explained(), self.path.open("rb") as file:
+
+        @cache
+        def all_marks() -> set[str]:
+            return {mark for part, _ in self._read(expect, split) for mark in part.marks()}
+
+        for sheet, share in self._read(expect, split):
+            self.share_read = share
+            yield replace(sheet, all_marks=all_marks) if sheet.more or sheet.offset else sheet
+
+    def _read(self, expect: Expect, split: bool) -> Iterator[tuple[Sheet, float]]:
+        """Each part, with the share of the file that has been read."""
+        name, encoding = self.name, self.opening.encoding
+        with self._explained(), self._open() as file:
             if self.is_text:
-                size = max(os.fstat(file.fileno()).st_size, 1)
-                with io.TextIOWrapper(file, self.opening.encoding) as text:
-                    for sheet in self._delimited(text, expect, split):
-                        self.share_read = file.tell() / size
-                        yield sheet
+                size = max(file.seek(0, os.SEEK_END), 1)
+                file.seek(0)
+                with io.TextIOWrapper(file, encoding) as text:
+                    for sheet in read_delimited(
+                        text, name, expect, BLOCK_CHARACTERS if split else -1
+                    ):
+                        yield sheet, file.tell() / size
             elif self.suffix == ".parquet":
-                yield from self._parquet(file, split)
+                yield from read_parquet(file, name, BLOCK_CELLS if split else None)
             elif self.suffix in workbooks.SUFFIXES:
-                cells = workbooks.as_text(file.read(), self.name, *self.opening[1:])
-                yield from self._delimited(io.StringIO(cells, None), expect, False)
+                cells, first = workbooks.as_text(file.read(), name, *self.opening[1:])
+                (sheet,) = read_delimited(io.StringIO(cells, None), name, expect, -1, first)
+                yield sheet, 1.0
             else:
-                yield packages.read(self.path, self.name, self.opening.encoding)
-
-    def _delimited(self, text: TextIO, expect: Expect, split: bool) -> Iterator[Sheet]:
-        return read_delimited(text, self.name, expect, BLOCK_CHARACTERS if split else -1)
-
-    def _parquet(self, file: BinaryIO, split: bool) -> Iterator[Sheet]:
-        try:
-            scan = pl.scan_parquet(file)
-            count, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-            size = max(BLOCK_CELLS // max(width, 32) if split else count, 1)
-            for start in range(0, max(count, 1), size):
-                self.share_read = min((start + size) / max(count, 1), 1.0)
-                part = scan.slice(start, size).collect()
-                yield Sheet(self.name, part, offset=start, more=start + size < count)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            raise InputError(f"{self.name} is not a whole Parquet file. Save it again.") from None
+                yield packages.read(file, self.suffix, name, encoding), 1.0
