@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import scoreband
+from scoreband.io.drafts import Outputs
 from scoreband.io.examinees import Roles
 from scoreband.io.layout import Expect
 from scoreband.io.output import aligned, write_table
@@ -24,7 +25,8 @@ def sheet_of(given, expect):
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
 def test_text_survives_our_own_files(suffix, folder):
     frame = pl.DataFrame({"id": TEXTS, "@k": TEXTS, "'=k": TEXTS})
-    write_table([frame], folder / f"x.{suffix}")
+    with Outputs() as outputs:
+        write_table([frame], folder / f"x.{suffix}", outputs)
     assert sheet_of(f"x.{suffix}", Expect(["id"])).data.equals(frame)
 
 
@@ -66,6 +68,11 @@ def test_the_index_of_a_long_table(name):
         pd.testing.assert_frame_equal(scoreband.score(given, "bank.csv"), expected)
 
 
+def test_counts_indexed_by_raw_score_are_not_raw_scores():
+    counts = pd.Series([2, 2, 2, 0], name="raw").value_counts()
+    assert scoreband.intervals(counts, length=3, keep="count")["raw"].tolist() == [2, 0]
+
+
 def test_the_levels_of_an_index_are_labels():
     index = pd.MultiIndex.from_arrays([[1, 1, 0], [*"aba"]], names=["school", "pupil"])
     frame = pd.DataFrame(ANSWERS, index)
@@ -81,9 +88,17 @@ def test_the_levels_of_an_index_are_labels():
 @pytest.mark.parametrize("name", ["*", "^.*$", "^a$", "^($"])
 def test_a_header_is_never_a_pattern(name, suffix, folder):
     frame = pl.DataFrame({name: ["=x", "1", None], "a": [0.5, 1.5, 2.5]})
-    write_table([frame, frame], folder / f"x.{suffix}")
+    with Outputs() as outputs:
+        write_table([frame, frame], folder / f"x.{suffix}", outputs)
     sheet = sheet_of(f"x.{suffix}", Expect(["a"]))
     assert sheet.text(name).to_list() == ["=x", "1", None] * 2
     np.testing.assert_equal(sheet.numbers(name), [np.inf, 1, np.nan] * 2)
     assert sheet.with_columns([], [name]).columns == ["a"]
     assert aligned(frame).split()[:3] == [name, "a", "=x"]
+
+
+@pytest.mark.parametrize("name", ["*", "^.*$", "^a$"])
+def test_a_kept_keyed_item_may_have_any_name(name):
+    data, bank = {name: [0, 1], "a": [1, 1]}, {"item": [name, "a"], "b": [0, 1]}
+    found = scoreband.score(data, bank, key="01", choices="0,1", keep=[name], out="x.csv")
+    assert (found["raw"].to_list(), found[name].to_list()) == ([2, 1], [0, 1])

@@ -1,93 +1,26 @@
-"""Result tables, written whole or not at all, with users' text kept as text."""
+"""Result tables in each format, with users' text kept as text."""
 
 import io
-import os
-import secrets
-import shutil
-import sys
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
+from threading import Event
 from typing import BinaryIO
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from scoreband.errors import InputError
+from scoreband.io.columns import plain
+from scoreband.io.drafts import Outputs
+from scoreband.io.forks import need_threads
 from scoreband.io.sheet import FORMULA
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT = 1_048_575, 16_384, 32_767
 _PLAIN_NUMBER = r"^[+-]?\d*\.?\d+$"
-
-
-def _is_same(source: object, path: Path) -> bool:
-    if not isinstance(source, str | os.PathLike):
-        return False
-    try:
-        found = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
-    except (OSError, ValueError):  # such as a typed key, which is no file
-        return False
-    return os.path.samestat(found, path.stat())
-
-
-def check_destination(
-    path: Path, inputs: Iterable[object], option: str = "--out", formats: Sequence[str] = FORMATS
-) -> None:
-    """Refuse, before any work is done, a file that cannot or must not be written."""
-    if path.suffix.lower() not in formats:
-        raise InputError(f"Cannot write {path}. End its name with one of {', '.join(formats)}.")
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        problem = "it is not an ordinary file" if path.exists() else "its folder does not exist"
-        raise InputError(f"Cannot write {path}: {problem}. Choose another {option}.")
-    for source in inputs if path.exists() else ():
-        if _is_same(source, path):
-            raise InputError(f"{path} is an input, and would be lost. Choose another {option}.")
-
-
-def _draft_of(target: Path) -> Path:
-    return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    target = path.resolve()
-    draft = _draft_of(target)
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)  # private results stay private
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot write {path}: {reason}. Nothing was changed.") from None
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """A folder that takes the place of `path`, which may be an empty one, once it is complete."""
-    target = path.resolve()
-    draft = _draft_of(target)
-    try:
-        draft.mkdir()
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        if target.exists():
-            target.rmdir()
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _defused(cells: pl.Series) -> tuple[pl.Series, int]:
@@ -98,14 +31,18 @@ def _defused(cells: pl.Series) -> tuple[pl.Series, int]:
     return ("'" + cells).zip_with(risky.fill_null(False), cells), int(risky.sum())
 
 
+def _has_formula(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Enum) and dtype.categories.str.contains(f"^{FORMULA}").any()
+
+
 def write_delimited(
     frame: pl.DataFrame, file: BinaryIO, separator: str = ",", first: bool = True
 ) -> int:
     """Returns how many cells got a leading apostrophe so that no spreadsheet runs them."""
     header, escaped = _defused(pl.Series(frame.columns))
     escaped, columns = escaped * first, []
-    for name, column in zip(header, frame, strict=True):
-        if column.dtype in (pl.Categorical, pl.Enum) and column.name != "status":
+    for name, column in zip(header, map(plain, frame), strict=True):
+        if column.dtype == pl.Categorical or _has_formula(column.dtype):
             column = column.cast(pl.String)
         if column.dtype == pl.String:
             column, count = _defused(column.alias(""))
@@ -121,23 +58,31 @@ def _write_parquet(parts: Iterator[pl.DataFrame], file: BinaryIO) -> None:
         first.write_parquet(file)
         return
     failures: list[BaseException] = []
+    abandoned, context = Event(), copy_context()
 
     def feed(*_: object) -> Iterator[pl.DataFrame]:
+        yield from (first, second)
         try:
-            yield from chain([first, second], parts)
+            while not abandoned.is_set() and (part := context.run(next, parts, None)) is not None:
+                yield part
         except Exception as failure:  # polars would raise it as one of its own
             failures.append(failure)
 
-    register_io_source(feed, schema=first.schema).sink_parquet(file)
-    for failure in failures:
-        raise failure
+    with ThreadPoolExecutor(1) as thread:  # while this thread is in polars, no signal is handled
+        try:
+            thread.submit(register_io_source(feed, schema=first.schema).sink_parquet, file).result()
+        finally:
+            abandoned.set()
+    if failures:
+        raise failures[0]
 
 
-def _write_excel(parts: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+def _write_excel(parts: Iterable[pl.DataFrame], file: BinaryIO, scratch: Path) -> None:
     import xlsxwriter
 
     frame = pl.DataFrame()
     for part in parts:
+        part = pl.DataFrame({cells.name: plain(cells) for cells in part})
         frame = pl.concat([frame, part]) if frame.width else part
         if frame.height > _EXCEL_ROWS:
             break
@@ -156,7 +101,9 @@ def _write_excel(parts: Iterable[pl.DataFrame], file: BinaryIO) -> None:
             ".parquet."
         )
     try:
-        with xlsxwriter.Workbook(content := io.BytesIO(), {"constant_memory": True}) as book:
+        with xlsxwriter.Workbook(
+            content := io.BytesIO(), {"constant_memory": True, "tmpdir": scratch}
+        ) as book:
             sheet, bold = book.add_worksheet("scores"), book.add_format({"bold": True})
             sheet.freeze_panes(1, 0)
             for place, name in enumerate(frame.columns):
@@ -180,14 +127,15 @@ def write_text(parts: Iterable[pl.DataFrame], file: BinaryIO, separator: str = "
     return sum(write_delimited(part, file, separator, not n) for n, part in enumerate(parts))
 
 
-def write_table(parts: Iterable[pl.DataFrame], path: Path) -> int:
+def write_table(parts: Iterable[pl.DataFrame], path: Path, outputs: Outputs) -> int:
     """In the format that the name ends with. Returns the count of `write_delimited`."""
     suffix = path.suffix.lower()
-    with replacing(path) as file:
+    need_threads()
+    with outputs.file(path) as file:
         if suffix == ".parquet":
             _write_parquet(iter(parts), file)
         elif suffix == ".xlsx":
-            _write_excel(parts, file)
+            _write_excel(parts, file, outputs.scratch())
         else:
             return write_text(parts, file, "\t" if suffix == ".tsv" else ",")
     return 0
@@ -195,7 +143,7 @@ def write_table(parts: Iterable[pl.DataFrame], path: Path) -> int:
 
 def readable(column: pl.Series) -> pl.Series:
     """As text for people: numbers to three decimals, or as few as they all have."""
-    column = column.alias("")
+    column = plain(column).alias("")
     cells = column.cast(pl.String)
     if column.dtype.is_float():
         errors = ((column.round(n) - column).abs().fill_nan(0) for n in range(3))
