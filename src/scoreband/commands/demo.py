@@ -54,7 +54,7 @@ def demo(out: FilePath = None) -> "pl.DataFrame":
     >>> scoreband.demo("demo").height
     200
     """
-    from scoreband.io.output import replacing
+    from scoreband.io.drafts import Outputs
 
     log.info(
         f"Demo: {_EXAMINEES} simulated examinees on the {_ITEMS}-item ITBS Vocabulary test of Lee, "
@@ -73,9 +73,10 @@ def demo(out: FilePath = None) -> "pl.DataFrame":
         raise InputError(
             f"Cannot use the folder {out}: {error.strerror}. Choose another --out."
         ) from None
-    for name, content in files.items():
-        with replacing(folder / name) as file:
-            file.write(content)
+    with Outputs() as outputs:
+        for name, content in files.items():
+            with outputs.file(folder / name) as file:
+                file.write(content)
     log.info(
         f"Wrote {', '.join(files)} to {folder}\nTo score them again, run there: scoreband "
         "intervals "
