@@ -19,15 +19,9 @@ import polars as pl
 
 from scoreband import notes
 from scoreband.errors import InputError
+from scoreband.io.drafts import Destination, Outputs, check
 from scoreband.io.examinees import Examinees
-from scoreband.io.output import (
-    aligned,
-    check_destination,
-    new_folder,
-    replacing,
-    write_table,
-    write_text,
-)
+from scoreband.io.output import FORMATS, aligned, write_table, write_text
 from scoreband.notes import log, note, notes_wanted
 from scoreband.options.declarations import Options
 from scoreband.report.tally import Tally
@@ -54,40 +48,21 @@ def _table_paths(options: Options) -> dict[str, Path]:
 
 def check_destinations(options: Options) -> None:
     """Before any work is done."""
-    sources = (*options.sources, options.settings)
-    folder = options.tables
     pages = options.individual
-    if folder and not folder.is_dir() and (folder.exists() or not folder.parent.is_dir()):
-        raise InputError(f"Cannot make the folder {folder}. Choose another --tables.")
-    tables = [*_table_paths(options).values()]
-    for path in (options.out, options.records, *(tables if folder and folder.is_dir() else ())):
-        if path:
-            check_destination(
-                path,
-                sources,
-                "--tables" if path in tables else "--out" if path == options.out else "--records",
-            )
-    if options.plot:
-        check_destination(options.plot, sources, "--plot", _PICTURES)
-    if options.report:
-        check_destination(options.report, sources, "--report", _PAGES)
-    if pages and pages.suffix.lower() in _PAGES:
-        check_destination(pages, sources, "--individual", _PAGES)
-    elif pages and (
-        not pages.parent.is_dir()
-        or (pages.exists() and (not pages.is_dir() or any(pages.iterdir())))
-    ):
-        raise InputError(
-            f"Cannot write the pages to {pages}. Give --individual a new or empty folder, so that "
-            "no earlier page is mistaken for a new one, or a file ending in .html."
-        )
-    paths = [
-        path.resolve()
-        for path in (options.out, options.records, options.report, pages, *tables)
-        if path
+    is_file = pages and pages.suffix.lower() in _PAGES
+    wanted = [
+        ("--out", options.out, FORMATS, False),
+        ("--records", options.records, FORMATS, False),
+        ("--plot", options.plot, _PICTURES, False),
+        ("--report", options.report, _PAGES, False),
+        ("--individual", pages, _PAGES if is_file else (), True),
+        ("--tables", options.tables, (), False),
+        *(("--tables", path, FORMATS, False) for path in _table_paths(options).values()),
     ]
-    if again := [path for path in paths if paths.count(path) > 1]:
-        raise InputError(f"Two results would be written to {again[0]}. Give each its own file.")
+    check(
+        [Destination(name, path, ends, empty) for name, path, ends, empty in wanted if path],
+        (*options.sources, options.settings),
+    )
 
 
 def _note_escaped(count: int) -> None:
@@ -96,7 +71,8 @@ def _note_escaped(count: int) -> None:
 
 
 def _write(frames: Iterable[pl.DataFrame], path: Path) -> None:
-    _note_escaped(write_table(frames, path))
+    with Outputs() as outputs:
+        _note_escaped(write_table(frames, path, outputs))
     log.info(f"Wrote {path}.")
 
 
@@ -135,7 +111,7 @@ def _report(options: Options, tell: Callable[[Any], "Story"]) -> None:
     if options.report and (record := notes.record()):
         from scoreband.report import stories
 
-        with replacing(options.report) as file:
+        with Outputs() as outputs, outputs.file(options.report) as file:
             file.writelines(stories.page(tell(stories), options, record))
         log.info(f"Wrote {options.report}.")
 
@@ -174,7 +150,7 @@ def deliver_study(study: S, options: Options) -> S:
         if frame is not None:
             _write([frame], path)
     if figure and options.plot:
-        with replacing(options.plot) as file:
+        with Outputs() as outputs, outputs.file(options.plot) as file:
             figure.savefig(file, format=options.plot.suffix[1:].lower(), dpi=150)
         log.info(f"Wrote {options.plot}.")
     _send([main], options)
@@ -193,8 +169,10 @@ def _ahead(parts: Iterator[T]) -> Iterator[T]:
 
 
 def _frame(part: Part) -> pl.DataFrame:
-    people = part.people
-    frame = frame_of([part.people.ids(), *part.columns, *kept_columns(part.people)])
+    people, frame = (
+        part.people,
+        frame_of([part.people.ids(), *part.columns, *kept_columns(part.people)]),
+    )
     by_row = people.id_column is None and people.sheet.first_line
     if by_row and (frame[part.declared.status] == "no_responses").any():
         people.known.note("With no id column, each blank row counts as an absent examinee.")
@@ -217,10 +195,10 @@ def _write_pages(frame: pl.DataFrame, tally: Tally, path: Path) -> None:
     from scoreband.report import individual
 
     if path.suffix.lower() in _PAGES:
-        with replacing(path) as file:
+        with Outputs() as outputs, outputs.file(path) as file:
             file.writelines(individual.together(frame, tally.declared))
     else:
-        with new_folder(path) as folder:
+        with Outputs() as outputs, outputs.folder(path) as folder:
             for name, page in individual.apart(frame, tally.declared):
                 (folder / name).write_bytes(page)
     log.info(f"Wrote {frame.height:,} individual reports to {path}.")
