@@ -57,7 +57,8 @@ TRIED = {
     "show": "scores pool", "settings": "nofile.toml", "encoding": "utf-16", "sheet": "x",
     "items_sheet": "x", "scale_sheet": "x", "scheduler": "nowhere:",
     "out": "o.csv", "report": "o.html", "individual": "o.html", "records": "o.csv",
-    "tables": "o.d", "plot": "o.svg",
+    "tables": "o.d", "plot": "o.svg", "item_columns": "a=x", "by": "x", "scales": "content",
+    "max_missing": 0, "prorate": True, "occasions": "1,2",
 }  # fmt: skip
 # These change how the work is done, and must not change its result.
 UNSEEN = {"threads": 1, "executor": ThreadPoolExecutor(1)}

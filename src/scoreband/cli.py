@@ -1,6 +1,7 @@
 """The command line: options to keywords, the table to standard output, notes to standard error."""
 
 import argparse
+import inspect
 import logging
 import os
 import re
@@ -26,12 +27,16 @@ class _Parser(argparse.ArgumentParser):
 
 def _add_arguments(parser: argparse.ArgumentParser, command: Signature) -> None:
     files = {file: "FILE" if len(command.files) == 1 else file.upper() for file in command.files}
-    parser.usage = " ".join(
-        ["%(prog)s", *(["[FILE]"] if command.leading else files.values()), "[options]"]
-    )
+    parameters = inspect.signature(command.function).parameters
+    optional = [file for file in files if parameters[file].default is None]
+    shown = [f"[{metavar}]" if file in optional else metavar for file, metavar in files.items()]
+    parser.usage = " ".join(["%(prog)s", *(["[FILE]"] if command.leading else shown), "[options]"])
     kinds = "Text, Excel, Parquet, SPSS, SAS or Stata; - for standard input."
     for file, metavar in files.items():
-        parser.add_argument(file, metavar=metavar, help=f"{command.files[file]} {kinds}")
+        nargs = "?" if file in optional else None
+        parser.add_argument(
+            file, metavar=metavar, nargs=nargs, help=f"{command.files[file]} {kinds}"
+        )
     if command.leading:
         same = f"The same as {flag_of(command.leading)} FILE."
         parser.add_argument("leading", nargs="?", metavar="FILE", help=same)

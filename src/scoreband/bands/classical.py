@@ -19,10 +19,7 @@ class Manual(NamedTuple):
     level: float
 
     def _around(self, centre: Floats, error: float) -> Banded:
-        half = z_value(self.level) * error
-        return Banded(
-            centre, centre - half, centre + half, np.where(np.isnan(centre), np.nan, error)
-        )
+        return Banded.around(centre, np.where(np.isnan(centre), np.nan, error), z_value(self.level))
 
     def issue(self, scores: Floats, status: Ints, rules: Rules) -> Issued:
         """The obtained score with its SEM, and Kelley's estimate with its error of estimation.

@@ -29,6 +29,13 @@ def by_true_score(model: RawScoreModel, values: Floats, ability: Limits) -> Limi
     return low, high
 
 
+def by_range_of_true_score(model: RawScoreModel, values: Floats, ability: Limits) -> Limits:
+    """The least and greatest true score within finite limits, where it may rise and then fall."""
+    along = np.linspace(*ability, 129)
+    true = conditional_moments(model, along.ravel(), values)[0].reshape(len(values), *along.shape)
+    return true.min(axis=1), true.max(axis=1)
+
+
 def by_observed_table(conversion: Conversion, raw: Limits) -> Limits:
     """Raw-score limits, read from the interpolated table (eq. 20)."""
     return conversion.interpolate(raw[0]), conversion.interpolate(raw[1])

@@ -13,7 +13,7 @@ from scoreband.banks.stated import Stated, metric_in
 from scoreband.banks.table import bank_table
 from scoreband.errors import InputError
 from scoreband.io.finder import Finder
-from scoreband.io.sheet import Sheet, listing
+from scoreband.io.sheet import NoColumn, Sheet, listing
 from scoreband.io.sources import Source, record_checksum
 from scoreband.models.bank import Bank
 from scoreband.notes import record
@@ -47,9 +47,10 @@ def read_banks(source: Source, stated: Stated, by: str) -> dict[str, Bank]:
             )
         source, stated = _as_table(bank, source, stated)
     if formats.read_text(source, stated):
-        raise InputError(
+        raise NoColumn(
             f"{source.name} has no column {by!r} for --by. Save each form with 'scoreband items', "
-            "and put them in one table with that column."
+            "and put them in one table with that column.",
+            by,
         )
     stated = replace(stated, attributes=(*stated.attributes, by))
     forms = _forms(formats.read_table(source, stated), by)

@@ -7,8 +7,9 @@ from scoreband.options.signatures import command
 
 @command("autumn.csv spring.csv --level 90")
 def change(
-    before: t.Table, after: t.Table, *, column: str | None = None, level: t.Number = None,
-    id_column: str | None = None, encoding: str | None = None, sheet: str | None = None,
+    before: t.Table, after: t.Table = None, *, column: str | None = None, level: t.Number = None,
+    id_column: str | None = None, occasion_column: str | None = None, occasions: t.Codes = None,
+    keep: t.Names = None, encoding: str | None = None, sheet: str | None = None,
     out: t.FilePath = None, report: t.FilePath = None, settings: t.FilePath = None,
 ) -> t.Frame:  # fmt: skip
     """Each examinee's change between two occasions, and whether it is reliable.
@@ -21,7 +22,11 @@ def change(
     before
         A result of `score` or `intervals`, or any table with id, score and se.
     after
-        The same, for the later occasion.
+        The same, for the later occasion; unless the first has both.
+    occasion_column
+        The column that tells the occasions apart, if one table has both.
+    keep
+        Columns to carry into the result, such as a treatment arm.
     id_column
         Column on which the tables are joined. Default: id.
 

@@ -69,8 +69,8 @@ def classify(
     (18, 0.0511..., 0.9415...)
     """
     with running("classify", locals()) as options:
-        from scoreband.inputs.population import evidence_of
         from scoreband.results.classify import classification_of
+        from scoreband.results.study import of_each_form
         from scoreband.results.writing import deliver_study
 
-        return deliver_study(classification_of(evidence_of(options, "beta4"), options), options)
+        return deliver_study(of_each_form(classification_of, options), options)

@@ -77,8 +77,8 @@ def coverage(
     0.95...
     """
     with running("coverage", locals()) as options:
-        from scoreband.inputs.population import evidence_of
-        from scoreband.results.coverage import UNIFORM, coverage_of
+        from scoreband.results.coverage import coverage_of
+        from scoreband.results.study import of_each_form
         from scoreband.results.writing import deliver_study
 
-        return deliver_study(coverage_of(evidence_of(options, default=UNIFORM), options), options)
+        return deliver_study(of_each_form(coverage_of, options), options)

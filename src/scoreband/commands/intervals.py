@@ -64,9 +64,7 @@ def intervals(
     [('a', 1, 'below'), ('b', 2, 'above')]
     """
     with running("intervals", locals()) as options:
+        from scoreband.results.examinees import deliver_examinees
         from scoreband.results.intervals import from_manual, looked_up
-        from scoreband.results.writing import deliver_examinees
 
-        return deliver_examinees(
-            (from_manual if options.is_published else looked_up)(data, options), options
-        )
+        return deliver_examinees(from_manual if options.is_published else looked_up, options)

@@ -65,8 +65,8 @@ def precision(
     (44.59..., 19.74...)
     """
     with running("precision", locals()) as options:
-        from scoreband.inputs.population import evidence_of
         from scoreband.results.precision import precision_of
+        from scoreband.results.study import of_each_form
         from scoreband.results.writing import deliver_study
 
-        return deliver_study(precision_of(evidence_of(options), options), options)
+        return deliver_study(of_each_form(precision_of, options), options)

@@ -14,11 +14,17 @@ FROM_COMMAND_LINE = ContextVar("from_command_line", default=False)
 
 
 @contextmanager
-def running(name: str, arguments: Mapping[str, Any]) -> Iterator[Options]:
-    """Check the options and where results will go, and keep the notes for any report."""
+def running(name: str, arguments: Mapping[str, Any], forks: bool = False) -> Iterator[Options]:
+    """Check the options and where results will go, and keep the notes for any report.
+
+    A command that `forks` can do its plainest jobs in a process where polars has no threads.
+    """
     options = resolve(name, arguments)
+    from scoreband.io.forks import need_threads
     from scoreband.results.writing import check_destinations
 
+    if not forks or options.by or options.report or options.individual or notes.notes_wanted():
+        need_threads()
     check_destinations(options)
     with notes.recording() if options.report else nullcontext():
         yield replace(options, printing=True) if FROM_COMMAND_LINE.get() else options

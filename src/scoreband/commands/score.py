@@ -62,8 +62,8 @@ def score(
     >>> scoreband.score([[1, 0, 1]], bank)["theta", "se"].row(0)
     (0.5984..., 0.7413...)
     """
-    with running("score", locals()) as options:
+    with running("score", locals(), forks=True) as options:
+        from scoreband.results.examinees import deliver_examinees
         from scoreband.results.score import scored_patterns
-        from scoreband.results.writing import deliver_examinees
 
-        return deliver_examinees(scored_patterns(data, options), options)
+        return deliver_examinees(scored_patterns, options)

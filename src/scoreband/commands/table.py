@@ -55,15 +55,7 @@ def table(
     >>> scoreband.table(length=4, linear="25:0", cuts=75)["performance_level"].to_list()
     [1, 1, 1, 2, 2]
     """
-    with running("table", locals()) as options:
-        from scoreband.inputs import bank, fixed_test, rule
-        from scoreband.inputs import population as group
-        from scoreband.report.methods import note_rule
-        from scoreband.results import scores, writing
+    with running("table", locals(), forks=True) as options:
+        from scoreband.results.table import deliver_score_table
 
-        test = fixed_test.test_of(options, bank.optional_bank(options))
-        note_rule(found := rule.rule_of(options, test, group.reference_counts(options, test)))
-        frame, declared = scores.score_table(found), scores.declaration_of(found)
-        return writing.deliver_table(
-            frame, options, lambda tell: tell.of_table(frame, declared), "Raw scores"
-        )
+        return deliver_score_table(options)

@@ -12,7 +12,6 @@ from scoreband.models.arrays import Floats
 from scoreband.models.populations import Beta
 from scoreband.options.declarations import Options
 from scoreband.options.parsers import Distribution
-from scoreband.scales.conversion import Conversion
 from scoreband.scales.norms import NORMS
 from scoreband.scales.reporting import Linear, Rules
 from scoreband.scoring.fixed_test import FixedTest
@@ -39,10 +38,12 @@ def beta_of(given: Distribution, option: str) -> Beta:
 
 def _method(options: Options, test: FixedTest) -> Method | binomial.Method:
     if test.bank:
-        options.among("interval", IRT_INTERVALS, "with --items")
+        options.among("interval", (*IRT_INTERVALS, "published"), "with --items")
         options.among("scale_interval", ("true-score", "observed"), "with --items")
         return method_of(options, options.estimators[0], normal_prior(options, test.bank))
-    interval = options.among("interval", tuple(binomial.INTERVALS), "without --reliability")
+    if not test.modelled:
+        options.among("interval", ("published",), f"where raw scores start at {test.lowest}")
+    interval = "wilson" if options.interval in (None, "published") else options.interval or ""
     if test.top == 1 and interval in binomial.FROM_SEMS:
         raise InputError(f"--interval={interval} needs two items or more. Use wilson or exact.")
     if "normal" in options.each("scale_interval") and options.intervals.isdisjoint(
@@ -56,17 +57,33 @@ def _method(options: Options, test: FixedTest) -> Method | binomial.Method:
     return binomial.Method(interval, options.level, prior, options.extend_ends)
 
 
+def _scale_interval(options: Options, test: FixedTest) -> str:
+    if options.interval != "published" and test.modelled:
+        return options.scale_interval
+    if test.conversion.sems is None:
+        raise InputError(
+            "--interval=published needs a --scale table with its scale's SEMs. Head that column SE "
+            "or CSEM; with several scales, add the name of its own, as in 'T SE'."
+        )
+    if (
+        options.intervals <= {"published", "wilson", "exact"}
+        and options.scale_interval != "true-score"
+    ):
+        raise InputError("--scale-interval does not apply to published SEMs. Leave it out.")
+    return "published"
+
+
 def rule_of(options: Options, test: FixedTest, counts: Callable[[], Floats]) -> ScoringRule:
     """`counts` gives the raw scores behind norms and the overall SEM, if those are wanted."""
     if options.norms:
-        names = test.conversion.names + tuple(norm.replace("-", "_") for norm in options.norms)
-        values = np.vstack(
-            [test.conversion.values, *(NORMS[norm](counts()) for norm in options.norms)]
-        )
-        test = replace(test, conversion=Conversion(names, values))
+        names = [norm.replace("-", "_") for norm in options.norms]
+        values = np.array([NORMS[norm](counts()) for norm in options.norms])
+        test = replace(test, conversion=test.conversion.adding(names, values))
     method, linear = _method(options, test), Linear(*options.linear) if options.linear else None
     group = counts()[None] if method.interval == "overall" else None
-    rule = ScoringRule(test, method, options.scale_interval, linear, rules_of(options), group)
+    rule = ScoringRule(
+        test, method, _scale_interval(options, test), linear, rules_of(options), group
+    )
     taken = [score.name for score in rule.scores]
     if again := [name for name in taken if taken.count(name) > 1]:
         raise InputError(

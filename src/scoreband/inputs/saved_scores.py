@@ -8,9 +8,10 @@ import polars as pl
 
 from scoreband.errors import InputError
 from scoreband.inputs.files import source_of
+from scoreband.io.conversions import open_end
 from scoreband.io.layout import Expect
 from scoreband.io.score_columns import Stored, stored_scores
-from scoreband.io.sheet import UNREADABLE, Sheet, fold, listing
+from scoreband.io.sheet import ROW_NAMES, UNREADABLE, Sheet, fold, listing, number_in
 from scoreband.models.arrays import Floats
 from scoreband.notes import note
 from scoreband.options.declarations import Options
@@ -24,13 +25,18 @@ _SAMPLE = 500  # rows that are enough to tell a scale by
 class Occasion(NamedTuple):
     sheet: Sheet
     scores: dict[str, Stored]
+    from_pandas: bool
 
     def numbers(self, column: str) -> Floats:
         sheet, cells = self.sheet, self.sheet.series(column)
         sheet.check_marks(column)
         found = sheet.block([column], _INFINITE)(slice(None))[:, 0].astype(np.float64)
         for row in np.flatnonzero(found == UNREADABLE) if cells.dtype == pl.String else ():
-            if cells[int(row)].strip().lower() not in _INFINITE:
+            if (cell := cells[int(row)].strip().lower())[:1] in "<>" and open_end(cell) is not None:
+                found[row] = (
+                    -np.inf if cell[0] == "<" else np.inf
+                )  # it could be any distance beyond
+            elif cell not in _INFINITE:
                 raise sheet.fault(int(row), column, "is not a score. Correct it.")
         return np.where(np.abs(found) >= 1e300, np.copysign(np.inf, found), found)
 
@@ -46,12 +52,74 @@ class Occasion(NamedTuple):
         return Banded(self.numbers(stored.value), low, high, errors)
 
 
+def _two_of(sheet: Sheet, name: str, wanted: tuple[str, ...]) -> list[Sheet]:
+    """The rows of the earlier and of the later occasion."""
+    column = sheet.need(name, "--occasion-column")
+    cells = sheet.text(column).alias("occasion")
+    if cells.has_nulls():
+        raise sheet.fault(cells.is_null().arg_true()[0], column, "is no occasion. Fill it in.")
+    every = cells.unique(maintain_order=True).to_list()
+    if len({*map(str.casefold, wanted)}) != 2 or len(wanted) != 2:
+        raise InputError(f"Name the earlier and the later of {listing(every)}, as --occasions=A,B.")
+    sheets = []
+    for occasion in wanted:
+        number = number_in(occasion)
+        same = [
+            c
+            for c in every
+            if c.casefold() == occasion.casefold()
+            or (number is not None and number_in(c) == number)
+        ]
+        if not same:
+            raise InputError(
+                f"{sheet.source} has no {column} {occasion!r}. Set --occasions to two of "
+                f"{listing(every)}."
+            )
+        rows = cells.is_in(same).arg_true().to_numpy()
+        sheets.append(replace(sheet.take(rows), source=f"{sheet.source}, {column} {occasion!r}"))
+    if others := len(sheet) - sum(map(len, sheets)):
+        note(f"Rows of other occasions, which are not compared: {others:,}.")
+    return sheets
+
+
 def read_occasions(options: Options) -> list[Occasion]:
     name = options.id_column or "id"
-    expect = Expect([name, "theta", "se", "raw", "score", "status"], None, [name])
-    sources = zip(options.files, ("the scores before", "the scores after"), strict=True)
-    sheets = [source_of(*source, options).whole(expect) for source in sources]
-    return [Occasion(sheet, stored_scores(sheet)) for sheet in sheets]
+    (before, after) = options.files
+    column = options.occasion_column
+    if (after is None) != bool(column):
+        raise InputError("Give two tables; or one, with --occasion-column and --occasions.")
+    expect = Expect([name, "theta", "se", "raw", "score", "status", *options.keep], None, [name])
+    first = source_of(before, "the scores" if column else "the scores before", options).whole(
+        expect
+    )
+    if column:
+        sheets = _two_of(first, column, options.occasions)
+    else:
+        sheets = [first, source_of(after, "the scores after", options).whole(expect)]
+    return [Occasion(sheet, stored_scores(sheet), first.pandas is not None) for sheet in sheets]
+
+
+def kept_column(occasions: list[Occasion], name: str, pairs: pl.DataFrame) -> pl.Series:
+    """One value for each row of `matched`, from whichever occasion has it."""
+    sides = zip(
+        (occasion.sheet for occasion in occasions), (pairs["before"], pairs["after"]), strict=True
+    )
+    found = [
+        (sheet, c, rows)
+        for sheet, rows in sides
+        if (c := name if name in sheet.columns else sheet.find(name))
+    ]
+    column = found[0][1] if found else occasions[0].sheet.need(name, "--keep")
+    texts = [sheet.text(c).gather(rows) for sheet, c, rows in found]
+    if len(differ := (texts[0] != texts[-1]).arg_true()):
+        sheet, _, rows = found[-1]
+        problem = "differs from the earlier occasion's. Correct it, or leave it out of --keep."
+        raise sheet.fault(rows[differ[0]], found[-1][1], problem)
+    cells = [sheet.written(c).gather(rows) for sheet, c, rows in found]
+    first, last = (
+        (cells[0], cells[-1]) if cells[0].dtype == cells[-1].dtype else (texts[0], texts[-1])
+    )
+    return first.zip_with(texts[0].is_not_null(), last).alias(column)
 
 
 def _is_reported(score: Stored, among: list[Stored]) -> bool:
@@ -132,7 +200,11 @@ def _by_row_alone(sheets: list[Sheet], ids: list[pl.Series]) -> bool:
 def matched(occasions: list[Occasion], id_name: str | None) -> pl.DataFrame:
     """id, each occasion's row, and whether the id is repeated. Such a one is matched to nothing."""
     sheets = [occasion.sheet for occasion in occasions]
-    ids = [sheet.text(sheet.need(id_name or "id", "--id-column")).alias("id") for sheet in sheets]
+    names = [id_name or sheet.find("id") or sheet.find(ROW_NAMES) or "id" for sheet in sheets]
+    ids = [
+        s.text(s.need(name, "--id-column")).alias("id")
+        for s, name in zip(sheets, names, strict=True)
+    ]
     if not id_name and _by_row_alone(sheets, ids):
         raise InputError(
             "The ids are only row numbers, and the two frames' indexes differ. Name the index "

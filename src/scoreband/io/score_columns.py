@@ -32,8 +32,22 @@ class Declaration:
     interval: str
     level: float
     guaranteed: bool = False  # whether coverage is never below the level
-    status: str = "status"
     kept: tuple[str, ...] = ()
+    part: str = ""  # the instrument whose columns these are, if the result has several
+
+    def named(self, column: str) -> str:
+        return f"{self.part}_{column}" if self.part else column
+
+    def columns(self, score: Score) -> Columns:
+        return Columns._make(name and self.named(name) for name in self.scores[score])
+
+    @property
+    def status(self) -> str:
+        return self.named("status")
+
+    @property
+    def performance_level(self) -> str:
+        return self.named("performance_level")
 
     @property
     def reported(self) -> list[Score]:
@@ -45,10 +59,7 @@ class Declaration:
 
     @property
     def clears(self) -> list[str]:
-        return [f"clears_{cut:.10g}" for cut in self.rules.cuts]
-
-
-LEVEL = "performance_level"
+        return [self.named(f"clears_{cut:.10g}") for cut in self.rules.cuts]
 
 
 class Stored(NamedTuple):
@@ -65,7 +76,9 @@ def stored_scores(sheet: Sheet) -> dict[str, Stored]:
     """A file holds no declaration, so its scores are known by the layout that results have."""
     found, columns = {}, sheet.columns
     by_pattern = any(fold(column).endswith("nitems") for column in columns)
+    # In the layout of `intervals`, every score comes before the status.
     by_raw_score = any(map(sheet.find, ("raw_sem", "classical_sem", "kelley_sem")))
+    by_raw_score |= [*map(fold, columns[:2])] == ["id", "raw"] and not sheet.find("theta")
     status = sheet.find("status")
     for place, column in enumerate(columns):
         part, last = column[:-5], column[-5:].lower()
@@ -85,6 +98,6 @@ def stored_scores(sheet: Sheet) -> dict[str, Stored]:
             )
         if error:
             of_part = kind in (THETA.kind, LINEAR.kind)
-            kept = not of_part if by_pattern else by_raw_score and status in columns[:place]
+            kept = status in columns[:place] if by_raw_score else by_pattern and not of_part
             found[fold(column)] = Stored(kind, part if of_part else "", column, error, not kept)
     return found

@@ -59,6 +59,14 @@ def _is_small(cells: pl.Series) -> bool:
     )
 
 
+class NoColumn(InputError):
+    """An option names a column that a table lacks."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
 @dataclass(frozen=True)
 class Sheet:
     source: str  # a file's name, or such as "the responses"
@@ -73,6 +81,7 @@ class Sheet:
     labels: tuple[str, ...] = ()  # the columns that were a pandas index, and so are no items
     declared: Mapping[str, pl.DataType] = field(default_factory=dict)  # types before DECLARED
     places: Mapping[str, int] = field(default_factory=dict)  # in a worksheet, from 0 for column A
+    rows: Ints | None = None  # each one's place in the whole table, if these were taken from it
     all_marks: Callable[[], set[str]] | None = None  # `marks` of the whole table, if this is a part
 
     @cached_property
@@ -108,6 +117,14 @@ class Sheet:
         kept = {name: self._cells(name) for name in self.columns if name not in gone}
         return replace(self, data=pl.DataFrame(kept | {cells.name: cells for cells in columns}))
 
+    def take(self, rows: Ints) -> "Sheet":
+        """Some of the rows, which errors still name by their places in the whole."""
+        lines, places = (rows if x is None else x[rows] for x in (self.positions, self.rows))
+        marks = self.all_marks or self.marks
+        return replace(
+            self, data=self.data[rows], positions=lines, rows=places, pandas=None, all_marks=marks
+        )
+
     def text(self, column: str) -> pl.Series:
         """A column as trimmed text, null where blank. 7.0 reads as '7'."""
         need_threads()
@@ -136,14 +153,15 @@ class Sheet:
         """The column that an option names."""
         column = name if name in self.columns else self.find(name)
         if column is None:
-            raise InputError(
+            raise NoColumn(
                 f"{self.source} has no column {name!r}. Set {option} to one of its columns: "
-                f"{listing(self.columns)}."
+                f"{listing(self.columns)}.",
+                name,
             )
         return column
 
     def row_name(self, row: int, column: str = "") -> str:
-        name = f"row {self.offset + row + 1}"
+        name = f"row {self.offset + (row if self.rows is None else self.rows[row]) + 1}"
         if not self.first_line:
             return name
         line = self.first_line + (row if self.positions is None else int(self.positions[row]))

@@ -167,6 +167,9 @@ class Source:
 
     def parts(self, expect: Expect, split: bool = True) -> Iterator[Sheet]:
         """Only text and Parquet files come in more than one."""
+        if isinstance(self.given, Sheet):  # one form's rows
+            yield self.given
+            return
         if self.path is None:
             # An Arrow stream can be read only once. What a pandas index means depends on `expect`.
             if self._in_memory is None or self._in_memory.pandas is not None:

@@ -1,7 +1,7 @@
 """Every option. A command takes one by naming it in its signature, and may reword its help."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -163,7 +163,7 @@ class Options:
     group: str | None = _option(STUDY, "NAME", text,
         "Also report each group that this column of the examinees names.", EXAMINEES)
     occasions: tuple[str, ...] = _option(STUDY, "A,B", parts,
-        "The earlier and the later occasion. Default: the only two that there are.",
+        "The earlier and the later occasion.",
         given("occasion_column"), default=())
     column: str | None = _option(STUDY, "NAME", text,
         "Compare this score alone. Default: every reported score.")
@@ -192,7 +192,7 @@ class Options:
         needs.INFORMATION, default="expected")
     bounds: tuple[float, float] | None = _option(METHOD, "LOW:HIGH", parsers.span,
         "Hold theta and its interval within these, such as -6:6.", ITEMS, THETA)
-    adjust: float | None = _option(METHOD, "POINTS", parsers.fraction,
+    adjust: float | None = _option(METHOD, "POINTS", parsers.adjustment,
         "Where ml or tcc has no finite value, report the theta whose expected score is this far "
         "from the extreme, such as 0.3.", ITEMS, needs.INFINITE,
         without("bounds", "and --bounds are two rules for extreme scores. Choose one."))
@@ -202,13 +202,14 @@ class Options:
     fit: bool = _option(METHOD, "", flag, "Add the person-fit statistic lz.", THETA, default=False)
     scales: str | None = _option(METHOD, "ATTRIBUTE", text,
         "Score the items of each value of this column of the bank as an instrument of its own, "
-        "with no total.", ITEMS, without("subscores", "and --subscores both divide the items. Choose one."))
+        "with no total.", ITEMS,
+        without("subscores", "and --subscores both divide the items. Choose one."))
     max_missing: parsers.Allowance | None = _option(METHOD, "N", parsers.allowance,
         "An examinee with more unanswered items than this, such as 2 or 20%, is incomplete and has "
         "no score.", A_MODEL)
     prorate: bool = _option(METHOD, "", flag,
         "Scale up the sum of the answered items, with a band from those alone.", A_MODEL,
-        default=False)
+        needs.A_SUM, default=False)
     subscores: str | None = _option(METHOD, "ATTRIBUTE", text,
         "Also score the items of each value of this column of the bank, such as content.")
 
@@ -336,6 +337,15 @@ class Options:
         fitted = self.is_study and not self.is_adaptive and not self.states_population
         return self.population if fitted and self.responses is None else self.responses
 
+    def with_examinees(self, table: object) -> "Options":
+        if self.files:
+            return replace(self, files=(table,))
+        return (
+            replace(self, population=table)
+            if self.responses is None
+            else replace(self, responses=table)
+        )
+
     @property
     def sources(self) -> tuple[object, ...]:
         """Everything that may name a table to read."""
@@ -354,7 +364,8 @@ class Options:
         """A conversion table's scores are no posterior means, so their band uses no prior."""
         if not ESTIMATORS[estimator].on_theta:
             return "none"
-        return self.interval or ("exact" if self.has_table else ESTIMATORS[estimator].interval)
+        stated = None if self.interval == "published" else self.interval  # that is the scales'
+        return stated or ("exact" if self.has_table else ESTIMATORS[estimator].interval)
 
     @property
     def intervals(self) -> set[str]:

@@ -123,6 +123,8 @@ A_FILE = Need(
     lambda o: any(source is not None for source in o.sources),
     "is for a table's columns, and there is no table. Leave it out.",
 )
+A_SUM = Need(lambda o: o.intervals.isdisjoint({"overall"}) and o.scale_interval != "normal",
+    "needs a band from each examinee's own items. Choose another interval.", clash=True)
 A_TEXT = Need(
     lambda o: any(
         _ends(source, "") and not _ends(source, ".xlsx", ".xlsm", ".parquet")

@@ -141,6 +141,12 @@ def fraction(value: object) -> float:
     return result
 
 
+def adjustment(value: object) -> float:
+    if not 0.001 <= (result := number(value)) < 1:
+        raise ValueError("must be from 0.001 to below 1, such as 0.3")
+    return result
+
+
 def positive(value: object) -> float:
     if (result := number(value)) <= 0:
         raise ValueError("must be above 0")
@@ -247,6 +253,8 @@ def distribution(value: object) -> Distribution:
     mean, sd = (number(cell) if _is_number(cell) else cell for cell in pair)
     if isinstance(sd, float) and sd < 1e-6:
         raise ValueError("needs an SD above 0")
+    if any(isinstance(x, float) and abs(x) > 1e4 for x in (mean, sd)):
+        raise ValueError("is past the limit: the mean and SD must be within 10,000 of 0")
     return Distribution("normal", mean, sd)
 
 

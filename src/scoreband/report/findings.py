@@ -18,6 +18,17 @@ if TYPE_CHECKING:
     from scoreband.scoring.method import Method
 
 
+def labelled(findings: Mapping[str, Sequence[str]], by: str | None) -> list[str]:
+    """The lines of several forms or instruments, each after its name."""
+    lines = []
+    for label, finding in findings.items():
+        name = f"{by} {label}" if by else label
+        lines += [
+            f"  {name}:{line[1:]}" if line[0] == " " else f"{name}: {line}" for line in finding
+        ]
+    return lines
+
+
 def of_precision(study: "Precision", columns: Mapping["Score", tuple[str, str]]) -> str:
     """`columns` are those of each reported score's true value and SEM."""
     lines = []
@@ -111,9 +122,8 @@ def of_simulation(study: "Simulation", methods: Sequence["Method"], count: int |
     return "\n".join(lines)
 
 
-def of_change(reliable: Mapping[str, tuple[int, int, int]], level: float) -> str:
-    return "\n".join(
+def of_change(name: str, rose: int, fell: int, judged: int, level: float) -> str:
+    return (
         f"Score: {name}. {rose + fell:,} of {judged:,} examinees changed by more than measurement "
         f"error explains, at the {percent(level)} level: {rose:,} up, {fell:,} down."
-        for name, (rose, fell, judged) in reliable.items()
     )

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from scoreband.io.score_columns import LEVEL, Declaration
+from scoreband.io.score_columns import Declaration
 from scoreband.report import pages
 from scoreband.report.methods import percent
+from scoreband.report.tally import number_of
 from scoreband.scales.reporting import Score
 
 _MEANINGS = {
@@ -24,6 +25,7 @@ _MEANINGS = {
 }
 _STATUSES = {
     "no_responses": "There is no score, because no responses were recorded.",
+    "incomplete": "There is no score, because too many items were not answered.",
     "invalid": "There is no score, because the record has an entry that is not valid.",
     "unbounded": "These responses are at the limit of what the test can measure.",
     "at_bound": "This score is at the limit of those that are reported.",
@@ -80,12 +82,13 @@ class _Wording(NamedTuple):
         )
 
     def levels(self, row: dict[str, Any]) -> Iterator[str]:
-        if self.score != self.declared.cut_score or row[LEVEL] is None:
+        if self.score != self.declared.cut_score or row[self.declared.performance_level] is None:
             return
-        sides, level = [row[name] for name in self.declared.clears], row[LEVEL]
+        sides = [row[name] for name in self.declared.clears]
+        level = row[self.declared.performance_level]
         first, last = 1 + sides.count("above"), 1 + len(sides) - sides.count("below")
         band = "The band reaches"
-        if not self.declared.scores[self.score].low:
+        if self.score.kind == "obtained" and not self.declared.scores[self.score].low:
             band = "The score and Kelley's band reach"
         reach = f" {band} from level {first} to level {last}, so the level is not certain."
         if None in sides or row[self.declared.status] == "zero_width":
@@ -123,32 +126,39 @@ class _Wording(NamedTuple):
         }
 
     def part(self, row: dict[str, Any]) -> dict[str, Any]:
-        cells = (row[name] if name else None for name in self.declared.scores[self.score][:3])
-        value, low, high = (math.nan if cell is None else float(cell) for cell in cells)
+        cells = [row[name] if name else None for name in self.declared.columns(self.score)[:3]]
+        value, low, high = map(number_of, cells)
+        name, shown = _NAMES.get(self.score.kind, self.score.name), cells[0]
+        if not isinstance(shown, str):
+            shown = self.number(value, high - low) if math.isfinite(value) else ""
         status = _STATUSES.get(row[self.declared.status])
         sentences = [status, self.meaning(low, high) if low <= high else None, *self.levels(row)]
         return {
-            "name": _NAMES.get(self.score.kind, self.score.name),
-            "score": self.number(value, high - low) if math.isfinite(value) else "",
+            "name": f"{self.declared.part}: {name}" if self.declared.part else name,
+            "score": shown,
             "drawing": None if math.isnan(value) else self.drawing(value, low, high),
             "sentences": filter(None, sentences),
         }
 
 
-def _pages(frame: pl.DataFrame, declared: Declaration) -> Iterator[dict[str, Any]]:
-    scores = dict.fromkeys(filter(None, [*declared.reported, declared.cut_score]))
+def _pages(frame: pl.DataFrame, declared: list[Declaration]) -> Iterator[dict[str, Any]]:
+    scores = [
+        _Wording(one, score)
+        for one in declared
+        for score in dict.fromkeys(filter(None, [*one.reported, one.cut_score]))
+    ]
     for row in frame.iter_rows(named=True):
-        who = [("ID", row["id"]), *((name, row[name]) for name in declared.kept)]
-        parts = [_Wording(declared, score).part(row) for score in scores]
+        who = [("ID", row["id"]), *((name, row[name]) for name in declared[0].kept)]
+        parts = [score.part(row) for score in scores if row[score.declared.status]]
         yield {"who": [(name, "" if cell is None else cell) for name, cell in who], "parts": parts}
 
 
-def together(frame: pl.DataFrame, declared: Declaration) -> Iterator[bytes]:
+def together(frame: pl.DataFrame, declared: list[Declaration]) -> Iterator[bytes]:
     """One file, which prints a page for each."""
     return pages.encoded("individual", title="Score report", pages=_pages(frame, declared))
 
 
-def apart(frame: pl.DataFrame, declared: Declaration) -> Iterator[tuple[str, bytes]]:
+def apart(frame: pl.DataFrame, declared: list[Declaration]) -> Iterator[tuple[str, bytes]]:
     """A file for each, named by row and id."""
     for number, page in enumerate(_pages(frame, declared), 1):
         name = re.sub(r"[^\w-]+", "_", str(page["who"][0][1]))[:40]

@@ -19,6 +19,7 @@ _CONVERSIONS = {
     "true-score": "limits carried through the true-score conversion",
     "observed": "limits read from the interpolated table",
     "normal": "normal approximation",
+    "published": "the score plus or minus z of the table's own SEMs",
 }
 
 
@@ -56,6 +57,10 @@ def note_rule(rule: "ScoringRule", with_interval: bool = True) -> None:
     test, method = rule.test, rule.method
     if test.bank:
         note(f"Test: {test.bank.description}; raw scores from {test.lowest}.")
+    elif not test.modelled:
+        note(
+            f"Test: raw scores from {test.lowest} to {test.lowest + test.top}, with no error model."
+        )
     else:
         note(f"Test: {test.top:,} right/wrong items, binomial error model.")
     if isinstance(method, Method):
@@ -65,7 +70,7 @@ def note_rule(rule: "ScoringRule", with_interval: bool = True) -> None:
         if rule.counts is not None:
             sems = {s.name: overall_sem(b.sem, rule.counts)[0] for s, b in rule.own.bands.items()}
             detail = "overall SEM " + ", ".join(f"{sem:.4g} ({name})" for name, sem in sems.items())
-        note(_sentence(f"Interval: {percent(method.level)} {method.interval}", detail))
+        note(_sentence(f"Interval: {percent(method.level)} {rule.interval}", detail))
     if names := test.conversion.names:
         how = with_interval and _CONVERSIONS[rule.scale_interval]
         note(_sentence(f"Scales: {', '.join(names)}", how))

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from scoreband.io.score_columns import Declaration
 from scoreband.models.arrays import Floats
 from scoreband.report import style
+from scoreband.report.tally import numbers_of
 from scoreband.scales.reporting import RAW
 
 
-def _finite(column: pl.Series) -> Floats:
-    values = column.to_numpy().astype(np.float64)
+def _finite(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -21,8 +21,8 @@ def draw_table(table: pl.DataFrame, declared: Declaration) -> Figure:
     """Each score and its band against the raw score."""
     some, raw = slice(None, None, 1 + table.height // 500), table[RAW.name].to_numpy()
     figure, axes = style.panels([("Raw score", score.name) for score in declared.scores], 3)
-    for (score, columns), axis in zip(declared.scores.items(), axes, strict=True):
-        value, low, high = (_finite(table[name])[some] for name in columns[:3] if name)
+    for score, axis in zip(declared.scores, axes, strict=True):
+        value, low, high = (_finite(x)[some] for x in numbers_of(table, declared.columns(score)))
         axis.fill_between(raw[some], low, high, label="Band", **style.BAND)
         axis.plot(raw[some], value, label="Score", **style.line(0))
         for cut in declared.rules.cuts if score == declared.cut_score else ():
@@ -44,7 +44,7 @@ def draw_scores(bins: pl.DataFrame, name: str, cuts: Sequence[float]) -> Figure:
     else:
         axes[0].hist(value, int(np.clip(count.sum() ** 0.5, 5, 40)), weights=count, color="0.55")
     if banded:
-        low, high = (_finite(bins[end]) - value for end in ("low", "high"))
+        low, high = (_finite(bins[end].to_numpy()) - value for end in ("low", "high"))
         if len(value) > 61:
             axes[1].fill_between(value, low, high, **style.BAND)
         else:

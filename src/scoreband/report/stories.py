@@ -1,7 +1,8 @@
 """`--report`: a finding in plain words, a figure, tables, and how to make them again."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,14 +10,14 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from scoreband.io.score_columns import LEVEL, Declaration
+from scoreband.io.score_columns import Declaration
 from scoreband.models.bank import Bank
 from scoreband.notes import Record
 from scoreband.options import parsers
 from scoreband.options.declarations import Options, flag_of
-from scoreband.report import pages, scores
+from scoreband.report import findings, pages, scores, style
 from scoreband.report.methods import percent
-from scoreband.report.tally import Tally
+from scoreband.report.tally import Tally, numbers_of
 from scoreband.scales.reporting import RAW
 from scoreband.version import VERSION
 
@@ -27,20 +28,40 @@ if TYPE_CHECKING:
 class Story(NamedTuple):
     title: str
     finding: list[str]  # lines of detail are indented
-    figure: Figure | None
+    draw: Callable[[], Figure] | None
     tables: dict[str, pl.DataFrame]
+
+
+def together(stories: Mapping[str, Story], by: str | None = None) -> Story:
+    """Of several forms or instruments, by their labels; or of one that has none."""
+    if "" in stories:
+        return stories[""]
+    named = {f"{by} {label}" if by else label: story for label, story in stories.items()}
+    finding = findings.labelled({label: story.finding for label, story in stories.items()}, by)
+    drawings = {name: story.draw for name, story in named.items() if story.draw}
+    tables = {
+        f"{heading}: {name}": table
+        for name, story in named.items()
+        for heading, table in story.tables.items()
+    }
+    return Story(
+        next(iter(stories.values())).title,
+        finding,
+        partial(style.stacked, drawings) if drawings else None,
+        tables,
+    )
 
 
 def of_study(study: "Study") -> Story:
     held = [name for name in study.REPORTED if name in study.tables]
     tables = {study.REPORTED[name]: study.table(name, brief=True) for name in held}
-    return Story(study.TITLE, study.finding.split("\n"), study.plot(), tables)
+    return Story(study.TITLE, study.finding.split("\n"), study.plot, tables)
 
 
 def of_table(table: pl.DataFrame, declared: Declaration) -> Story:
     finding = [f"Each of the {table.height:,} raw scores has a {percent(declared.level)} band."]
     for score in declared.reported:
-        low, high = (table[name].to_numpy() for name in declared.scores[score][1:3] if name)
+        _, low, high = numbers_of(table, declared.columns(score))
         if len(rows := np.flatnonzero(np.isfinite(low) & np.isfinite(high))):
             widths = high[rows] - low[rows]
             widest = table[RAW.name][int(rows[widths.argmax()])]
@@ -49,7 +70,10 @@ def of_table(table: pl.DataFrame, declared: Declaration) -> Story:
                 f"{widths.max():.3g} points wide. They are widest at a raw score of {widest}."
             )
     return Story(
-        "Score table", finding, scores.draw_table(table, declared), {"Every raw score": table}
+        "Score table",
+        finding,
+        partial(scores.draw_table, table, declared),
+        {"Every raw score": table},
     )
 
 
@@ -68,7 +92,7 @@ def of_examinees(found: Tally, title: str = "Scores", lead: str = "", what: str 
         width = (sums["above"] - sums["below"]) / sums["bands"]
         finding.append(f"A {percent(declared.level)} band is {width:.3g} points wide on average.")
     if cuts:
-        tables = {"Performance levels": found.shares(LEVEL)} | tables
+        tables = {"Performance levels": found.shares(declared.performance_level)} | tables
     for cut, sides in zip(cuts, map(found.counts.__getitem__, declared.clears), strict=True):
         if known := sides["below"] + sides["no"] + sides["above"]:
             above, below, unsure = (sides[side] / known for side in ("above", "below", "no"))
@@ -76,13 +100,24 @@ def of_examinees(found: Tally, title: str = "Scores", lead: str = "", what: str 
                 f"At the cut of {cut:.10g}, the band is wholly above for {above:.0%} and wholly "
                 f"below for {below:.0%}. For the other {unsure:.0%}, the test cannot tell."
             )
-    figure = scores.draw_scores(found.bins, name, cuts if found.score == declared.cut_score else ())
+    figure = partial(
+        scores.draw_scores, found.bins, name, cuts if found.score == declared.cut_score else ()
+    )
     return Story(title, finding, figure, tables)
 
 
-def of_change(frame: pl.DataFrame, declared: Declaration, finding: str) -> Story:
-    (tally := Tally(declared)).add(frame)
-    return of_examinees(tally, "Change between two occasions", finding, "difference")
+def of_change(frame: pl.DataFrame, found: list[tuple[Declaration, str]]) -> Story:
+    stories = {}
+    for declared, finding in found:
+        (tally := Tally(declared)).add(frame)
+        stories[declared.part] = of_examinees(
+            tally, "Change between two occasions", finding, "difference"
+        )
+    return together(
+        {part or "Whole test": story for part, story in stories.items()}
+        if len(stories) > 1
+        else stories
+    )
 
 
 def of_bank(table: pl.DataFrame, bank: Bank) -> Story:
@@ -93,7 +128,7 @@ def of_bank(table: pl.DataFrame, bank: Bank) -> Story:
         f"It measures best near a theta of {thetas[information.argmax()]:z.1f}, where all its "
         f"items together have an SE of {information.max() ** -0.5:.2g}.",
     ]
-    figure = scores.draw_bank(bank.location, bank.logistic_slope, thetas, information)
+    figure = partial(scores.draw_bank, bank.location, bank.logistic_slope, thetas, information)
     return Story("Item bank", finding, figure, {"Items": table})
 
 
@@ -122,7 +157,7 @@ def page(story: Story, options: Options, record: Record) -> Iterator[bytes]:
         title=story.title,
         finding=[line for line in story.finding if line[0] != " "],
         details=[line.strip() for line in story.finding if line[0] == " "],
-        picture=story.figure and pages.inline(story.figure),
+        picture=story.draw and pages.inline(story.draw()),
         tables={heading: pages.Table.of(table) for heading, table in story.tables.items()},
         notes=record.notes,
         version=VERSION,

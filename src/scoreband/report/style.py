@@ -1,7 +1,8 @@
 """One look for every figure: it reads in grey, and to those who confuse colours."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -14,6 +15,9 @@ _MARKERS = "os^Dv<>"
 GUIDE: dict[str, Any] = {"color": "0.6", "linewidth": 0.8, "zorder": 0}
 CUT: dict[str, Any] = {"color": "black", "linewidth": 1.0, "linestyle": "--"}
 BAND: dict[str, Any] = {"color": _COLOURS[0], "alpha": 0.25, "linewidth": 0}
+_MOST_STACKED = 12
+# The part of a stack that is being drawn, and the size that each part has asked for.
+_WITHIN = ContextVar[tuple[Any, list[tuple[float, float]]] | None]("within", default=None)
 
 
 class _Figure(Figure):
@@ -39,13 +43,33 @@ def panels(labels: Sequence[tuple[str, str]], columns: int) -> tuple[Figure, lis
     """Axes with these x and y labels. pyplot is not involved, so any thread can draw."""
     columns = min(columns, len(labels))
     rows = -(-len(labels) // columns)
-    figure = _Figure((3.6 * columns + 0.4, 2.8 * rows + 0.5), layout="constrained")
+    size = 3.6 * columns + 0.4, 2.8 * rows + 0.5
+    figure, sizes = _WITHIN.get() or (_Figure(size, layout="constrained"), [])
+    sizes.append(size)
     axes = []
     for place, (x, y) in enumerate(labels, 1):
         axis = figure.add_subplot(rows, columns, place, xlabel=plain(x), ylabel=plain(y))
         axis.spines[["top", "right"]].set_visible(False)
         axes.append(axis)
     return figure, axes
+
+
+def stacked(drawings: Mapping[str, Callable[[], Figure]]) -> Figure:
+    """Several figures, one above another, each under its title."""
+    shown, sizes = [*drawings.items()][:_MOST_STACKED], list[tuple[float, float]]()
+    whole = _Figure(layout="constrained")
+    for part, (title, draw) in zip(
+        whole.subfigures(len(shown), squeeze=False)[:, 0], shown, strict=True
+    ):
+        context = copy_context()
+        context.run(_WITHIN.set, (part, sizes))
+        context.run(draw)
+        part.supylabel(plain(title), fontweight="bold")
+    if len(shown) < len(drawings):
+        whole.suptitle(f"The first {len(shown)} of {len(drawings):,}")
+    widths, heights = zip(*sizes, strict=True)
+    whole.set_size_inches(max(widths) + 0.3, len(shown) * max(heights))
+    return whole
 
 
 def legend(figure: Figure) -> None:

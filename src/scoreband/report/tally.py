@@ -6,25 +6,46 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from scoreband.io.score_columns import LEVEL, Declaration
+from scoreband.io.conversions import open_end
+from scoreband.io.score_columns import Columns, Declaration
+from scoreband.io.sheet import number_in
+from scoreband.models.arrays import Floats
+
+
+def number_of(cell: float | str | None) -> float:
+    """A scale with cells such as <1 is text."""
+    if isinstance(cell, str):
+        cell = number_in(cell) if (end := open_end(cell)) is None else end
+    return np.nan if cell is None else float(cell)
+
+
+def numbers_of(frame: pl.DataFrame, columns: Columns) -> list[Floats]:
+    """A score and its band's ends; NaN where there are none."""
+    found = [
+        frame[name].to_numpy() if name else np.full(frame.height, np.nan) for name in columns[:3]
+    ]
+    return [
+        np.array([*map(number_of, x)]) if x.dtype == object else x.astype(np.float64) for x in found
+    ]
 
 
 class Tally:
     def __init__(self, declared: Declaration) -> None:
         self.declared, self.digits = declared, None
         self.score = declared.reported[0]
-        levels = [LEVEL, *declared.clears] if declared.rules.cuts else []
+        levels = [declared.performance_level, *declared.clears] if declared.rules.cuts else []
         self.counts = {name: Counter[Any]() for name in (declared.status, *levels)}
         self.sums = pl.DataFrame()
 
     def add(self, frame: pl.DataFrame) -> None:
         for name, counts in self.counts.items():
             counts.update(dict(frame[name].alias("value").value_counts().rows()))
-        named = zip(("value", "low", "high"), self.declared.scores[self.score], strict=False)
-        columns = (
-            frame[name].alias(role) if name else pl.lit(None).alias(role) for role, name in named
+        numbers = zip(
+            ("value", "low", "high"),
+            numbers_of(frame, self.declared.columns(self.score)),
+            strict=True,
         )
-        frame = pl.select(columns).cast(pl.Float64).filter(pl.col("value").is_finite())
+        frame = pl.DataFrame(dict(numbers)).fill_nan(None).filter(pl.col("value").is_finite())
         if self.digits is None and frame.height:  # a few hundred bins across most of the scores
             spread = np.ptp(np.quantile(frame["value"], [0.01, 0.99])) or 1.0
             self.digits = int(np.clip(np.ceil(1.6 - np.log10(spread)), -9, 9))  # type: ignore[assignment]
@@ -52,7 +73,9 @@ class Tally:
     def shares(self, name: str) -> pl.DataFrame:
         """Of those who have a value in that column."""
         rows = sorted((key, count) for key, count in self.counts[name].items() if key is not None)
-        table = pl.DataFrame(rows, [name, "examinees"], orient="row")
+        table = pl.DataFrame(
+            rows, [name.removeprefix(self.declared.named("")), "examinees"], orient="row"
+        )
         return table.with_columns(
             percent=(100 * pl.col("examinees") / pl.col("examinees").sum()).round(1)
         )

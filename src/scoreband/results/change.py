@@ -1,19 +1,24 @@
 """The result of `change`: each examinee's difference between two occasions, on every score."""
 
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from scoreband.inputs.saved_scores import Occasion, matched, read_occasions, shared_scores
+from scoreband.inputs.saved_scores import (
+    Occasion,
+    kept_column,
+    matched,
+    read_occasions,
+    shared_scores,
+)
 from scoreband.io.score_columns import Columns, Declaration
 from scoreband.models.arrays import Flags, Ints
-from scoreband.notes import log
+from scoreband.notes import log, notes_wanted
 from scoreband.options.declarations import Options
 from scoreband.report import findings
 from scoreband.results.frames import STATUSES, floats, frame_of, to_pandas, without
-from scoreband.results.writing import deliver_table
+from scoreband.results.writing import count_statuses, deliver_table, note_statuses
 from scoreband.scales.reporting import Banded, Rules, Score
 from scoreband.studies.change import difference
 
@@ -55,6 +60,7 @@ def _columns(
         ("invalid", said("invalid")),
         ("unbounded", said("unbounded") | np.isinf(before.value) | np.isinf(after.value)),
         ("no_responses", said("no_responses")),
+        ("incomplete", said("incomplete")),
         ("undefined", np.isnan(found["se"])),
         ("zero_width", np.isnan(found["z"])),
         ("at_bound", said("at_bound")),
@@ -69,20 +75,37 @@ def deliver_change(options: Options) -> Any:
     """Where there are several scores, the columns of each but the whole test's take its name."""
     occasions = read_occasions(options)
     keys, pairs = shared_scores(occasions, options.column), matched(occasions, options.id_column)
-    columns, counts, prefixes = [pairs["id"]], {}, []
+    columns, found = [pairs["id"]], []
+    shown = {
+        Score("difference", "linear"): Columns(
+            "difference", "difference_low", "difference_high", "se"
+        )
+    }
     for key in keys:
         score, own = occasions[0].scores[key], _columns(occasions, key, pairs, options.level)
-        prefix = score.part if score.kind in ("theta", "linear") else f"{score.value}_"
-        prefixes.append(prefix if len(keys) > 1 else "")
-        columns += [column.alias(prefixes[-1] + column.name) for column in own]
-        sure = own[2].filter(own[-2])
-        counts[score.value] = int((sure > 0).sum()), int((sure < 0).sum()), own[-2].count()
-    names = ("difference", "difference_low", "difference_high", "se")
-    first = Columns(*(prefixes[0] + name for name in names))
-    shown = {Score(first.value, "linear"): first}
-    declared = Declaration(shown, Rules(), "wald", options.level, status=f"{prefixes[0]}status")
-    frame, finding = frame_of(columns), findings.of_change(counts, options.level)
-    log.info(finding)
-    tell = methodcaller("of_change", frame, declared, finding)
-    deliver_table(frame, options, tell, "Rows", declared.status)
-    return frame if occasions[0].sheet.pandas is None else to_pandas(frame, {})
+        part = score.part.rstrip("_") if score.kind in ("theta", "linear") else score.value
+        declared = Declaration(
+            shown, Rules(), "wald", options.level, part=part if len(keys) > 1 else ""
+        )
+        columns += [column.alias(declared.named(column.name)) for column in own]
+        if notes_wanted():
+            sure, judged = own[2].filter(own[-2]), own[-2].count()
+            found.append(
+                (
+                    declared,
+                    findings.of_change(
+                        score.value,
+                        int((sure > 0).sum()),
+                        int((sure < 0).sum()),
+                        judged,
+                        options.level,
+                    ),
+                )
+            )
+            log.info(found[-1][1])
+            note_statuses("Rows", count_statuses(own[-1]))
+    frame = frame_of(
+        [*columns, *(kept_column(occasions, name, pairs) for name in dict.fromkeys(options.keep))]
+    )
+    deliver_table(frame, options, lambda tell: tell.of_change(frame, found))
+    return to_pandas(frame, {}) if occasions[0].from_pandas else frame

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
-from scoreband.inputs.population import Evidence, on_nodes
+from scoreband.inputs.population import Evidence, evidence_of, on_nodes
 from scoreband.notes import note
 from scoreband.options.declarations import Options
 from scoreband.report import findings, methods
@@ -41,11 +41,10 @@ class Classification(FixedStudy):
         "population": "Population",
     }
 
-    @property
-    def finding(self) -> str:
+    def _finding(self) -> str:
         return findings.of_classification(self.summary)
 
-    def plot(self) -> "Figure":
+    def _plot(self) -> "Figure":
         from scoreband.report.evidence import draw_classification
 
         return draw_classification(self.conditional, self.fit)
@@ -73,7 +72,8 @@ def _method(evidence: Evidence, options: Options) -> str:
     return method
 
 
-def classification_of(evidence: Evidence, options: Options) -> Classification:
+def classification_of(options: Options) -> Classification:
+    evidence = evidence_of(options, "beta4")
     rule, method = evidence.rule, _method(evidence, options)
     methods.note_rule(rule)
     note(f"Method: {method}; cuts on {rule.cut_score.name}, with ties in the {options.ties} level.")

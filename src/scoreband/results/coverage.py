@@ -9,7 +9,7 @@ import polars as pl
 
 from scoreband.bands import binomial
 from scoreband.errors import InputError
-from scoreband.inputs.population import Evidence
+from scoreband.inputs.population import Evidence, evidence_of
 from scoreband.inputs.rule import IRT_INTERVALS, rule_of
 from scoreband.inputs.workers import workers_of
 from scoreband.models.arrays import Floats
@@ -28,7 +28,6 @@ from scoreband.studies.population import ability_columns, at_cuts
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-UNIFORM = Beta(1, 1)  # the population, if there is no other
 _CURVE_POINTS = 401
 _MOST_SIMULEES, _MOST_TESTS, _MOST_CELLS = 100_000, 10**8, 10**8
 
@@ -51,11 +50,10 @@ class Coverage(FixedStudy):
         "population": "Population",
     }
 
-    @property
-    def finding(self) -> str:
+    def _finding(self) -> str:
         return findings.of_coverage(self.summary, reported(self._rule.scores)[0].name)
 
-    def plot(self) -> "Figure":
+    def _plot(self) -> "Figure":
         from scoreband.report.evidence import draw_coverage
 
         return draw_coverage(self.conditional, self.summary)
@@ -64,9 +62,13 @@ class Coverage(FixedStudy):
 def _rules(evidence: Evidence, options: Options) -> list[ScoringRule]:
     """By default every interval, starting with the one that `table` would use."""
     rule = evidence.rule
-    every = IRT_INTERVALS if rule.test.bank else binomial.INTERVALS
+    every = [*IRT_INTERVALS] if rule.test.bank else [*binomial.INTERVALS]
+    if not rule.test.direction:
+        every.remove("exact")
+    if rule.test.conversion.sems is not None:
+        every.append("published")
     usable = [name for name in every if rule.test.top > 1 or name not in binomial.FROM_SEMS]
-    names = options.lists.get("interval") or dict.fromkeys([rule.method.interval, *usable])
+    names = options.lists.get("interval") or dict.fromkeys([rule.interval, *usable])
     pairs = product(options.each("level"), names)
     each = (replace(options, level=level, interval=name, norms=()) for level, name in pairs)
     return [rule_of(one, rule.test, evidence.counts) for one in each]
@@ -74,8 +76,8 @@ def _rules(evidence: Evidence, options: Options) -> list[ScoringRule]:
 
 def _labels(row: Row) -> dict[str, Any]:
     rule, score = row.rule, row.score
-    kind = rule.scale_interval if score.kind == "table" else None
-    method = {"interval": rule.method.interval, "scale_interval": kind, "level": rule.method.level}
+    kind = rule.scale_interval if score.kind == "table" and rule.interval != "published" else None
+    method = {"interval": rule.interval, "scale_interval": kind, "level": rule.method.level}
     return method | {"scale": score.name}
 
 
@@ -107,7 +109,8 @@ def _summary(study: Comparison, results: list[Result], sampled: bool) -> pl.Data
     return table.with_columns(best=error <= error.min().over("level", "scale") + 1e-9)
 
 
-def coverage_of(evidence: Evidence, options: Options) -> Coverage:
+def coverage_of(options: Options) -> Coverage:
+    evidence = evidence_of(options, default=Beta(1, 1))
     rule, population, _, counts = evidence
     methods.note_rule(rule, with_interval=False)
     model = rule.test.model

@@ -1,6 +1,6 @@
 """From arrays to frames. Users' names go on columns last, as polars reads some as patterns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,24 @@ def table_of(labels: Mapping[str, Any], numbers: Mapping[str, Floats]) -> pl.Dat
     columns = [floats(name, column) for name, column in numbers.items()]
     same = (pl.Series(name, [v], pl.String if v is None else None) for name, v in labels.items())
     return pl.DataFrame([*(label.new_from_index(0, len(columns[0])) for label in same), *columns])
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Forms may differ in their columns, and in whether a scale has cells such as <1."""
+    names = dict.fromkeys(name for frame in frames for name in frame.columns)
+    plain = {name: str(place) for place, name in enumerate(names)}
+    parts = [
+        pl.DataFrame([column.alias(plain[column.name]) for column in frame]) for frame in frames
+    ]
+    whole = pl.concat(parts, how="diagonal_relaxed", rechunk=True)
+    return pl.DataFrame([whole[plain[name]].alias(name) for name in names])
+
+
+def by_form(by: str, frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """With each one's label in a first column."""
+    return stacked(
+        [frame_of([pl.Series(by, [label] * len(frame)), *frame]) for label, frame in frames.items()]
+    )
 
 
 def kept_columns(people: Examinees) -> list[pl.Series]:

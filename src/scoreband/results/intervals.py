@@ -23,9 +23,9 @@ from scoreband.results.frames import statuses
 from scoreband.results.scores import Part, band_columns, declaration_of, level_columns, score_table
 
 
-def looked_up(data: object, options: Options) -> Iterator[Part]:
+def looked_up(options: Options) -> Iterator[Part]:
     bank = optional_bank(options)
-    reader = Reader(data, options, bank, True)
+    reader = Reader(options.examinees, options, bank, True)
 
     def parts() -> Iterator[Scored]:
         test = None
@@ -51,13 +51,13 @@ def looked_up(data: object, options: Options) -> Iterator[Part]:
             table = pl.concat([table.clear(), unscored, table], how="diagonal", rechunk=True)
         rows, absent = (found.scores + 2).astype(np.uint32), found.scores == ABSENT
         rows[absent] = found.people.invalid[absent]
-        yield Part(found.people, table[rows].get_columns(), declared)
+        yield Part(found.people, table[rows].get_columns(), [declared])
 
 
-def from_manual(data: object, options: Options) -> Iterator[Part]:
+def from_manual(options: Options) -> Iterator[Part]:
     """For a test of which only the mean, SD and reliability are published."""
     manual, rules = published.manual_of(options), rules_of(options)
-    people, scores = published.read_scores(data, options, manual)
+    people, scores = published.read_scores(options.examinees, options, manual)
     methods.note_manual(manual)
     status = np.select([people.invalid, np.isnan(scores)], [Status.INVALID, Status.NO_RESPONSES])
     issued = manual.issue(scores, status, rules)
@@ -66,4 +66,4 @@ def from_manual(data: object, options: Options) -> Iterator[Part]:
         shown[OBTAINED] = Columns(OBTAINED.name)
     declared = Declaration(shown, rules, manual.intervals[0], manual.level)
     columns = [*band_columns(issued, declared, *shown), statuses(issued.status)]
-    yield Part(people, columns + level_columns(issued, declared), declared)
+    yield Part(people, columns + level_columns(issued, declared), [declared])

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from scoreband.bands.raw import lord_sem
-from scoreband.inputs.population import Evidence, on_nodes
+from scoreband.inputs.population import evidence_of, on_nodes
 from scoreband.inputs.precision import groups_by, strata_of
 from scoreband.io.examinees import Examinees
 from scoreband.models.arrays import Floats, Ints
@@ -48,13 +48,12 @@ class Precision(FixedStudy):
         "estimated": "Estimated at each observed score",
     }
 
-    @property
-    def finding(self) -> str:
+    def _finding(self) -> str:
         return findings.of_precision(
             self, {score: _names(score) for score in reported(self._rule.scores)}
         )
 
-    def plot(self) -> "Figure":
+    def _plot(self) -> "Figure":
         from scoreband.report.evidence import draw_precision
 
         return draw_precision(
@@ -91,7 +90,8 @@ def _examinees(people: Examinees, observed: Observed, strata: list[Ints]) -> pl.
     return frame_of([people.ids(), *columns, *kept_columns(people)])
 
 
-def precision_of(evidence: Evidence, options: Options) -> Precision:
+def precision_of(options: Options) -> Precision:
+    evidence = evidence_of(options)
     rule, people = evidence.rule, evidence.people
     methods.note_rule(rule)
     population = on_nodes(evidence, options, bool(rule.line(reported(rule.scores)[0])))

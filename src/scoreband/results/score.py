@@ -1,11 +1,13 @@
 """The result of `score`: estimates from each examinee's pattern of responses."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from scoreband.errors import InputError
 from scoreband.inputs.bank import bank_of, groups_of
 from scoreband.inputs.examinees import Reader
 from scoreband.inputs.method import method_of, normal_prior
@@ -14,6 +16,9 @@ from scoreband.inputs.workers import workers_of
 from scoreband.io.examinees import Examinees
 from scoreband.io.responses import read_responses
 from scoreband.io.score_columns import Columns, Declaration, columns_of
+from scoreband.io.sheet import listing
+from scoreband.models.arrays import Ints
+from scoreband.models.bank import Bank
 from scoreband.models.status import Status
 from scoreband.notes import note, notes_wanted
 from scoreband.options.declarations import Options
@@ -47,47 +52,65 @@ def _declaration(options: Options, estimator: str) -> Declaration:
     return Declaration(shown, rules, options.interval_for(estimator), options.level)
 
 
-def scored_patterns(data: object, options: Options) -> Iterator[Part]:
+def _parts(bank: Bank, options: Options) -> dict[str, Ints]:
+    """The items of the whole test, which has no name, and of each subscore; or of each scale."""
+    everything = np.arange(len(bank))
+    if not options.scales:
+        subscores = groups_of(bank, options.subscores, "--subscores") if options.subscores else {}
+        return {"": everything} | subscores
+    scales = groups_of(bank, options.scales, "--scales")
+    if len(lone := np.setdiff1d(everything, np.concatenate([everything[:0], *scales.values()]))):
+        raise InputError(
+            f"The bank gives no {options.scales} for {listing(map(bank.label, lone.tolist()))}, "
+            "which would count in no score. Fill that in, or name them in --withdrawn."
+        )
+    return scales
+
+
+def scored_patterns(options: Options) -> Iterator[Part]:
     whole_bank, (estimator,), given, cells = bank_of(options), options.estimators, 0, 0
-    declared = _declaration(options, estimator)
-    for people in Reader(
-        _as_rows(data, len(whole_bank.booklet or whole_bank)), options, whole_bank
-    ).parts():
-        bank, responses = read_responses(people, whole_bank)
+    whole = _declaration(options, estimator)
+    data = _as_rows(options.examinees, len(whole_bank.booklet or whole_bank))
+    for people in Reader(data, options, whole_bank).parts():
+        bank, responses = read_responses(
+            people, whole_bank, trim=bool(options.max_missing or options.scales)
+        )
         method = method_of(options, estimator, normal_prior(options, bank, people))
         in_parts = people.sheet.more or people.sheet.offset  # which have a bar of their own
         workers = Workers(options.threads) if in_parts else workers_of(options)
-        subscores = groups_of(bank, options.subscores, "--subscores") if options.subscores else {}
-        scores = score_patterns(bank, responses, method, workers)
+        columns, shown = [], []
+        for name, items in _parts(bank, options).items():
+            own, some = (
+                (bank.take(items), responses.only(items, len(bank))) if name else (bank, responses)
+            )
+            scores, declared = score_patterns(own, some, method, workers), replace(whole, part=name)
+            columns += _columns(scores, people, options, declared, len(items))
+            if options.scales or not name:
+                shown.append(declared)
+                given += int(scores.n_items.sum(dtype=np.int64))
         if notes_wanted():
-            people.known.note(
-                methods.of_items(bank, len(whole_bank), "more in the bank are not in the data")
-            )
+            unused = "more in the bank are not in the data"
+            people.known.note(methods.of_items(bank, len(whole_bank), unused))
             people.known.note(methods.of_estimator(method))
-            given += int(scores.n_items.sum(dtype=np.int64))
-            cells += len(people.sheet) * (1 if people.long else len(bank))
-        columns = _columns(scores, people, options, declared)
-        for name, items in subscores.items():
-            part = score_patterns(
-                bank.take(items), responses.only(items, len(bank)), method, workers
-            )
-            columns += [
-                c.alias(f"{name}_{c.name}") for c in _columns(part, people, options, declared)
-            ]
-        yield Part(people, columns, declared)
+        cells += len(people.sheet) * (1 if people.long else len(bank))
+        yield Part(people, columns, shown)
     layout = "long" if people.long else "wide"
     note(f"Responses ({layout}): {given:,} scored, {cells - given:,} blank or missing.")
 
 
 def _columns(
-    scores: Scores, people: Examinees, options: Options, declared: Declaration
+    scores: Scores, people: Examinees, options: Options, declared: Declaration, length: int
 ) -> list[pl.Series]:
     (theta, se, low, high, status), invalid = scores.estimates, people.invalid
     fit = [scores.lz] if options.fit else []
-    if invalid.any():
+    unscored = invalid
+    if options.max_missing:
+        too_few = (scores.n_items > 0) & (length - scores.n_items > options.max_missing.of(length))
+        status[too_few], unscored = Status.INCOMPLETE, invalid | too_few
+    if unscored.any():
         status[invalid] = Status.INVALID
         for column in (theta, se, low, high, *fit):
-            column[invalid] = np.nan
+            column[unscored] = np.nan
     first, *scale = declared.scores
     bands = {first: Banded(theta, low, high, se)}
     if options.linear:
@@ -95,11 +118,11 @@ def _columns(
     issued = declared.rules.issue(bands, status)
     raw = scores.raw + scores.n_items if options.lowest_category else scores.raw
     return [
-        without(pl.Series("n_items", scores.n_items), invalid),
-        without(pl.Series("raw", raw), invalid | (scores.n_items == 0)),
+        without(pl.Series(declared.named("n_items"), scores.n_items), invalid),
+        without(pl.Series(declared.named("raw"), raw), unscored | (scores.n_items == 0)),
         *band_columns(issued, declared, first),
-        statuses(issued.status),
+        statuses(issued.status).alias(declared.status),
         *band_columns(issued, declared, *scale),
         *level_columns(issued, declared),
-        *(floats("lz", lz) for lz in fit),
+        *(floats(declared.named("lz"), lz) for lz in fit),
     ]

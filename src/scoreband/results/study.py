@@ -1,19 +1,21 @@
 """What every study returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
+from scoreband.inputs.forms import announced, forms_of
 from scoreband.io.output import aligned
 from scoreband.models.raw_scores import RawScoreModel
+from scoreband.options.declarations import Options
 from scoreband.options.signatures import SIGNATURES
-from scoreband.report import methods
-from scoreband.results.frames import floats, frame_of
+from scoreband.report import findings, methods
+from scoreband.results.frames import by_form, floats, frame_of
 from scoreband.results.scores import score_table
 from scoreband.scoring.rule import ScoringRule
 from scoreband.studies.population import Population
@@ -79,10 +81,30 @@ class FixedStudy(Study):
 
     _rule: ScoringRule
     _population: Population
+    _forms: Mapping[str, "FixedStudy"] = field(default_factory=dict, kw_only=True)  # with --by
+
+    def _finding(self) -> str:
+        raise NotImplementedError
+
+    def _plot(self) -> "Figure":
+        raise NotImplementedError
+
+    @property
+    def finding(self) -> str:
+        each = {label: form.finding.split("\n") for label, form in self._forms.items()}
+        return "\n".join(findings.labelled(each, self.settings["by"])) if each else self._finding()
+
+    def plot(self) -> "Figure":
+        from scoreband.report.style import stacked
+
+        each = {f"{self.settings['by']} {label}": form.plot for label, form in self._forms.items()}
+        return stacked(each) if each else self._plot()
 
     @cached_property
     def scores(self) -> pl.DataFrame:
         """What is studied: the rows of `table`, each with its share of the population."""
+        if self._forms:
+            return by_form(self.settings["by"], {k: form.scores for k, form in self._forms.items()})
         table, population = score_table(self._rule), self._population
         if population.stated or self._rule.test.bank:
             shares = population.shares
@@ -91,6 +113,24 @@ class FixedStudy(Study):
         else:
             return table
         return frame_of([*table, floats("population_share", shares)])
+
+
+S = TypeVar("S", bound=FixedStudy)
+
+
+def of_each_form(study_of: Callable[[Options], S], options: Options) -> S:
+    """With --by, each table has the rows of every form, after a column that names it."""
+    if not options.by:
+        return study_of(options)
+    forms = {
+        form.label: study_of(form.options) for form in announced(forms_of(options)[1], options.by)
+    }
+    first, tables = next(iter(forms.values())), dict[str, Any]()
+    for name in {*first.tables} - {"scores"}:
+        tables[name] = by_form(
+            options.by, {label: form.table(name) for label, form in forms.items()}
+        )
+    return replace(first, **tables, _forms=forms)
 
 
 def fit_tables(

@@ -5,38 +5,28 @@ import shutil
 import sys
 import tempfile
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from contextvars import copy_context
-from dataclasses import replace
-from functools import partial
-from itertools import chain
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import polars as pl
 
 from scoreband import notes
 from scoreband.errors import InputError
 from scoreband.io.drafts import Destination, Outputs, check
-from scoreband.io.examinees import Examinees
 from scoreband.io.output import FORMATS, aligned, write_table, write_text
-from scoreband.notes import log, note, notes_wanted
+from scoreband.io.score_columns import Declaration
+from scoreband.notes import log, note
 from scoreband.options.declarations import Options
-from scoreband.report.tally import Tally
-from scoreband.results.frames import frame_of, kept_columns, to_pandas
-from scoreband.results.scores import Part
 
 if TYPE_CHECKING:
     from scoreband.report.stories import Story
     from scoreband.results.study import Study
 
-T = TypeVar("T")
 S = TypeVar("S", bound="Study")
 
 _PAGES, _PICTURES = (".html", ".htm"), (".png", ".svg", ".pdf")
-_MOST_PAGES = 100_000
 
 
 def _table_paths(options: Options) -> dict[str, Path]:
@@ -65,173 +55,113 @@ def check_destinations(options: Options) -> None:
     )
 
 
+def count_statuses(status: pl.Series) -> Counter[str]:
+    return Counter(dict(status.alias("status").drop_nulls().value_counts().sort("status").rows()))
+
+
+def note_statuses(rows: str, counts: Counter[str]) -> None:
+    each = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    note(f"{rows}: {counts.total():,} ({each or 'none'}).")
+
+
 def _note_escaped(count: int) -> None:
     if count:
         note(f"Text cells given a leading ' so that no spreadsheet runs them: {count:,}.")
 
 
-def _write(frames: Iterable[pl.DataFrame], path: Path) -> None:
-    with Outputs() as outputs:
-        _note_escaped(write_table(frames, path, outputs))
-    log.info(f"Wrote {path}.")
+class Writer:
+    """One run's outputs. All are put in place, and then the result is printed; or nothing is."""
 
+    def __init__(self, options: Options) -> None:
+        self.options, self.outputs, self.written = options, Outputs(), list[object]()
+        self._printed: tempfile.SpooledTemporaryFile[bytes] | None = None
 
-def _send(frames: Iterable[pl.DataFrame], options: Options) -> None:
-    """To --out, or else to standard output, which gets nothing until the last row is made."""
-    if options.out:
-        _write(frames, options.out)
-    elif not options.printing:
-        deque(frames, 0)
-    elif sys.stdout.isatty():
-        print(aligned(pl.concat(frames)), flush=True)
-    else:
-        with tempfile.SpooledTemporaryFile(1 << 24) as draft:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with self._printed or nullcontext():
+            self.outputs.__exit__(failure)
+            if failure is None:
+                for what in self.written:
+                    log.info(f"Wrote {what}.")
+                if self._printed:
+                    self._printed.seek(0)
+                    shutil.copyfileobj(self._printed, sys.stdout.buffer)
+                    sys.stdout.flush()
+
+    def table(self, frames: Iterable[pl.DataFrame], path: Path) -> None:
+        _note_escaped(write_table(frames, path, self.outputs))
+        self.written.append(path)
+
+    def result(self, frames: Iterable[pl.DataFrame]) -> None:
+        """To --out, or else to the command line's standard output."""
+        if self.options.out:
+            self.table(frames, self.options.out)
+        elif not self.options.printing:
+            deque(frames, 0)
+        else:
+            self._printed = draft = tempfile.SpooledTemporaryFile(1 << 24)  # noqa: SIM115
             try:
-                _note_escaped(write_text(frames, draft))  # type: ignore[arg-type]
+                if sys.stdout.isatty():
+                    draft.write(
+                        f"{aligned(pl.concat(frames))}\n".encode(sys.stdout.encoding, "replace")
+                    )
+                else:
+                    _note_escaped(write_text(frames, draft))  # type: ignore[arg-type]
             except OSError as error:
                 raise InputError(
                     f"Cannot hold the result in a temporary file: {error}. Use --out."
                 ) from None
-            draft.seek(0)
-            shutil.copyfileobj(draft, sys.stdout.buffer)
-        sys.stdout.flush()
 
+    def report(self, tell: Callable[[Any], "Story"]) -> None:
+        """`tell` gets the module of stories, which loads Matplotlib."""
+        if (path := self.options.report) and (record := notes.record()):
+            from scoreband.report import stories
 
-def _note_statuses(rows: str, counts: Counter[str]) -> None:
-    each = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-    note(f"{rows}: {counts.total():,} ({each or 'none'}).")
+            with self.outputs.file(path) as file:
+                file.writelines(stories.page(tell(stories), self.options, record))
+            self.written.append(path)
 
+    def pages(self, frame: pl.DataFrame, declared: list[Declaration]) -> None:
+        if not (path := self.options.individual):
+            return
+        from scoreband.report import individual
 
-def _counted(status: pl.Series) -> Counter[str]:
-    return Counter(dict(status.alias("status").value_counts().sort("status").rows()))
-
-
-def _report(options: Options, tell: Callable[[Any], "Story"]) -> None:
-    """`tell` gets the module of stories, which loads Matplotlib."""
-    if options.report and (record := notes.record()):
-        from scoreband.report import stories
-
-        with Outputs() as outputs, outputs.file(options.report) as file:
-            file.writelines(stories.page(tell(stories), options, record))
-        log.info(f"Wrote {options.report}.")
+        if path.suffix.lower() in _PAGES:
+            with self.outputs.file(path) as file:
+                file.writelines(individual.together(frame, declared))
+        else:
+            with self.outputs.folder(path) as folder:
+                for name, page in individual.apart(frame, declared):
+                    (folder / name).write_bytes(page)
+        self.written.append(f"{frame.height:,} individual reports to {path}")
 
 
 def deliver_table(
-    frame: pl.DataFrame,
-    options: Options,
-    tell: Callable[[Any], "Story"],
-    rows: str = "",
-    status: str = "status",
+    frame: pl.DataFrame, options: Options, tell: Callable[[Any], "Story"]
 ) -> pl.DataFrame:
-    """`rows` says what they are, if their statuses are to be counted."""
-    if rows and notes_wanted():
-        _note_statuses(rows, _counted(frame[status]))
-    _send([frame], options)
-    _report(options, tell)
+    with Writer(options) as writer:
+        writer.result([frame])
+        writer.report(tell)
     return frame
 
 
 def deliver_study(study: S, options: Options) -> S:
-    """Write the files that were asked for, once everything in them has been computed."""
     paths = _table_paths(options) | ({"records": options.records} if options.records else {})
-    frames = {path: getattr(study, name) for name, path in paths.items()}
     main = study.table(options.show, options.printing and not options.out and sys.stdout.isatty())
-    figure = study.plot() if options.plot else None
     if log.isEnabledFor(logging.INFO):
         log.info(study.finding)
-    try:
-        if options.tables:
-            options.tables.mkdir(exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot make the folder {options.tables}: {error.strerror}. Choose another --tables."
-        ) from None
-    for path, frame in frames.items():
-        if frame is not None:
-            _write([frame], path)
-    if figure and options.plot:
-        with Outputs() as outputs, outputs.file(options.plot) as file:
-            figure.savefig(file, format=options.plot.suffix[1:].lower(), dpi=150)
-        log.info(f"Wrote {options.plot}.")
-    _send([main], options)
-    _report(options, lambda stories: stories.of_study(study))
+    with Writer(options) as writer:
+        for name, path in paths.items():
+            if (frame := getattr(study, name)) is None:
+                writer.outputs.remove(path)  # an earlier run's would pass for this one's
+            else:
+                writer.table([frame], path)
+        if options.plot:
+            with writer.outputs.file(options.plot) as file:
+                study.plot().savefig(file, format=options.plot.suffix[1:].lower(), dpi=150)
+            writer.written.append(options.plot)
+        writer.result([main])
+        writer.report(lambda stories: stories.of_study(study))
     return study
-
-
-def _ahead(parts: Iterator[T]) -> Iterator[T]:
-    """Work out each part while the one before it is being written."""
-    advance = partial(copy_context().run, next, parts, None)
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(advance)
-        while (part := coming.result()) is not None:
-            coming = thread.submit(advance)
-            yield part
-
-
-def _frame(part: Part) -> pl.DataFrame:
-    people, frame = (
-        part.people,
-        frame_of([part.people.ids(), *part.columns, *kept_columns(part.people)]),
-    )
-    by_row = people.id_column is None and people.sheet.first_line
-    if by_row and (frame[part.declared.status] == "no_responses").any():
-        people.known.note("With no id column, each blank row counts as an absent examinee.")
-    return frame
-
-
-def _for_pandas(frame: pl.DataFrame, people: Examinees) -> Any:
-    source, sheet = people.sheet.pandas, people.as_given or people.sheet
-    rows = slice(None) if people.first_rows is None else people.first_rows
-    origins = {name: name for name in people.kept} | {"id": people.id_column}
-    originals = {  # as they came, whatever their type
-        name: source.iloc[rows, sheet.columns.index(origin)].array.copy()
-        for name, origin in origins.items()
-        if origin
-    }
-    return to_pandas(frame, originals, None if people.long else source.index)
-
-
-def _write_pages(frame: pl.DataFrame, tally: Tally, path: Path) -> None:
-    from scoreband.report import individual
-
-    if path.suffix.lower() in _PAGES:
-        with Outputs() as outputs, outputs.file(path) as file:
-            file.writelines(individual.together(frame, tally.declared))
-    else:
-        with Outputs() as outputs, outputs.folder(path) as folder:
-            for name, page in individual.apart(frame, tally.declared):
-                (folder / name).write_bytes(page)
-    log.info(f"Wrote {frame.height:,} individual reports to {path}.")
-
-
-def deliver_examinees(parts: Iterator[Part], options: Options) -> Any:
-    """A part at a time, with the ids and kept columns. pandas comes back for pandas."""
-    part = next(parts)
-    first, counts, held = _frame(part), Counter[str](), list[pl.DataFrame]()
-    tally = Tally(replace(part.declared, kept=tuple(first.columns[1 + len(part.columns) :])))
-    more, pandas = part.people.sheet.more, None if part.people.sheet.pandas is None else part.people
-    del part
-
-    def frames(rest: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        for frame in chain([first], rest):
-            if notes_wanted():
-                counts.update(_counted(frame[tally.declared.status]))
-            if options.report:
-                tally.add(frame)
-            if options.individual or not options.printing:
-                held.append(frame)
-            if options.individual and sum(map(len, held)) > _MOST_PAGES:
-                raise InputError(
-                    f"--individual writes at most {_MOST_PAGES:,} pages. Split the examinees."
-                )
-            yield frame
-        _note_statuses("Examinees", counts)
-
-    later = (_frame(part) for part in parts)
-    with closing(_ahead(later) if more else later) as rest:  # type: ignore[type-var]
-        _send(frames(rest), options)
-    whole = pl.concat(held) if len(held) > 1 else first
-    if options.individual:
-        _write_pages(whole, tally, options.individual)
-    _report(options, lambda stories: stories.of_examinees(tally))
-    return _for_pandas(whole, pandas) if pandas else whole

@@ -1,6 +1,7 @@
 """Raw-to-scale conversion tables."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +17,10 @@ class Conversion:
 
     names: tuple[str, ...]
     values: Floats
+    sems: Floats | None = None  # as published, like `values`; NaN where there is none
+    printed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # scales with such as <1
+    labels: Mapping[str, tuple[str | int | None, ...]] = field(default_factory=dict)  # as levels
+    first: int | None = None  # its lowest raw score, if it says
 
     @classmethod
     def empty(cls, top: int) -> "Conversion":
@@ -25,6 +30,12 @@ class Conversion:
     def top(self) -> int:
         """The highest raw score, counting from 0."""
         return int(self.values.shape[1]) - 1
+
+    def adding(self, names: Sequence[str], values: Floats) -> "Conversion":
+        sems = None if self.sems is None else np.vstack([self.sems, np.full_like(values, np.nan)])
+        return replace(
+            self, names=(*self.names, *names), values=np.vstack([self.values, values]), sems=sems
+        )
 
     def interpolate(self, raw: Floats) -> Floats:
         """The table read between its rows: u(x) of Lee, Brennan and Kolen, eq. 20."""

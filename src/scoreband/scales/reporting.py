@@ -36,6 +36,10 @@ class Banded(NamedTuple):
         """For ends that a decreasing scale may have swapped."""
         return cls(value, np.minimum(one_end, other_end), np.maximum(one_end, other_end), sem)
 
+    @classmethod
+    def around(cls, value: Floats, sem: Floats, z: float) -> "Banded":
+        return cls(value, value - z * sem, value + z * sem, sem)
+
     def reaching(self, scores: Floats) -> "Banded":
         """With ends that reach out to these scores, where both exist."""
         low = np.where(scores < self.low, scores, self.low)

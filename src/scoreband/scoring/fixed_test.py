@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from scoreband.models.arrays import Floats
+from scoreband.errors import InputError
+from scoreband.models.arrays import Floats, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.raw_scores import BinomialTest, RawScoreModel
 from scoreband.scales.conversion import Conversion
@@ -18,6 +19,7 @@ class FixedTest:
     bank: Bank | None
     conversion: Conversion
     lowest: int  # raw score
+    modelled: bool = True  # False if all that is known of its errors is the table's own SEMs
 
     @property
     def top(self) -> int:
@@ -29,8 +31,22 @@ class FixedTest:
         """Every raw score."""
         return np.arange(self.top + 1.0) + self.lowest
 
+    def rows_nearest(self, raw: Floats) -> Ints:
+        """Of the conversion table. Halves go up."""
+        return np.asarray(np.floor(np.round(raw - self.lowest, 9) + 0.5), np.intp)
+
+    @property
+    def direction(self) -> int:
+        """1 if the raw score rises with ability, -1 if it falls, 0 if slopes have both signs."""
+        return int(self.bank.signs.min() + self.bank.signs.max()) // 2 if self.bank else 1
+
     @cached_property
     def model(self) -> RawScoreModel:
+        if not self.modelled:
+            raise InputError(
+                "This needs a model of the raw score's errors, and the table gives only its own "
+                "SEMs. Add --items; or for right/wrong items from 0, choose another --interval."
+            )
         if self.bank is None:
             return BinomialTest(self.top)
         from scoreband.scoring.form import FixedForm  # loads Numba

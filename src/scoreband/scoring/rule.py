@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoreband.bands import binomial, scale
-from scoreband.bands.raw import Limits
+from scoreband.bands.raw import Limits, z_value
 from scoreband.models.arrays import Floats, Ints
 from scoreband.models.raw_scores import conditional_moments
 from scoreband.models.status import Status
@@ -49,6 +49,19 @@ class ScoringRule:
     def __post_init__(self) -> None:
         self.rules.check(self.scores)
 
+    @property
+    def interval(self) -> str:
+        """The reported score's. Published SEMs band the scales, and the method the rest."""
+        return "published" if self.scale_interval == "published" else self.method.interval
+
+    def has_band(self, score: Score) -> bool:
+        if self.scale_interval != "published":
+            return True
+        if score.kind != "table":
+            return self.test.modelled
+        sems = self.test.conversion.sems
+        return sems is not None and not np.isnan(sems[self.scales.index(score)]).all()
+
     @cached_property
     def scales(self) -> list[Score]:
         """Those of the conversion table."""
@@ -72,7 +85,11 @@ class ScoringRule:
     def _plain(self, score: Score) -> Floats:
         """Before rounding and limits. An infinite theta is below or above all the others."""
         if line := self.line(score):
-            return line(self._thetas.theta)
+            # A raw score that weights rule out has no chance, and takes its neighbour's theta.
+            thetas = self._thetas.theta
+            return line(
+                thetas[np.maximum.accumulate(np.where(np.isnan(thetas), 0, np.arange(len(thetas))))]
+            )
         if score.kind == "table":
             return np.asarray(self.test.conversion.values[self.scales.index(score)])
         return self.linear(self.test.raw) if score == LINEAR and self.linear else self.test.raw
@@ -111,17 +128,31 @@ class ScoringRule:
 
     @cached_property
     def own(self) -> OwnBands:
-        if isinstance(self.method, Method):
-            found = self._irt(self.method)
-        else:
-            counts = np.ones((1, self.test.top + 1)) if self.counts is None else self.counts
+        test, method, published = self.test, self.method, self.scale_interval == "published"
+        if isinstance(method, Method):
+            found = self._irt(method)
+        elif test.modelled:
+            counts = np.ones((1, test.top + 1)) if self.counts is None else self.counts
             bands = binomial.bands_of(
-                self.test.conversion, self.method, self.scale_interval, counts
+                test.conversion, method, "observed" if published else self.scale_interval, counts
             )
             status = np.zeros(len(bands[0].value), np.uint8)
             found = OwnBands(
                 dict(zip([RAW, *self.scales], bands, strict=True)), status, bands[0][1:3]
             )
+        else:
+            none = np.full(test.top + 1, np.nan)
+            found = OwnBands(
+                {RAW: Banded(test.raw, none, none, none)},
+                np.zeros(len(none), np.uint8),
+                (none, none),
+            )
+        if published and test.conversion.sems is not None:
+            for score, value, sem in zip(
+                self.scales, test.conversion.values, test.conversion.sems, strict=True
+            ):
+                found.bands[score] = Banded.around(value, sem, z_value(method.level))
+                found.status[np.isnan(sem) & self.has_band(score)] = Status.UNDEFINED
         if self.linear:
             found.bands[LINEAR] = self.linear.convert(found.bands[THETA if self.test.bank else RAW])
         return found
@@ -134,7 +165,8 @@ class ScoringRule:
             status[empty & (status == Status.OK)] = Status.UNDEFINED
         # The raw score is one more scale, whose true score is the test characteristic curve.
         values = np.vstack([test.raw, test.conversion.values])
-        lows, highs = scale.by_true_score(test.model, values, (low, high))
+        convert = scale.by_true_score if test.direction else scale.by_range_of_true_score
+        lows, highs = convert(test.model, values, (low, high))
         if self.scale_interval == "observed":
             raw_limits = lows[0] - test.lowest, highs[0] - test.lowest
             lows[1:], highs[1:] = scale.by_observed_table(test.conversion, raw_limits)
@@ -148,7 +180,10 @@ class ScoringRule:
     @cached_property
     def issued(self) -> Issued:
         """The table that is printed."""
-        bands, status, _ = self.own
+        return self.issue(self.own)
+
+    def issue(self, own: OwnBands) -> Issued:
+        bands, status, _ = own
         if self.method.extend_ends:
             bands = {score: band.reaching(band.value) for score, band in bands.items()}
         issued = self.rules.issue(bands, status)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from scoreband.errors import InputError
 from scoreband.models.arrays import Floats
 from scoreband.models.bank import Bank
 from scoreband.models.populations import Beta, Normal
@@ -16,6 +17,7 @@ from scoreband.models.raw_scores import RawScoreModel
 from scoreband.scoring.roots import solve_among
 
 _POINTS, GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(5)
+_MOST_MARKS = 20_000
 _SLIVER = 1e-10  # of the range: breaks this close together are one, whatever rounding says
 
 
@@ -116,7 +118,12 @@ class Thetas(Abilities):
     def marks(self) -> Floats:
         information = self.bank.test_information(self.normal.nodes(9, 37))
         sharpness = max(information.max() ** 0.5, self.bank.steepness)
-        return self.normal.nodes(9, int(min(18 * max(self.normal.sd[0] * sharpness, 2), 4000)) + 1)
+        if (count := 18 * max(self.normal.sd[0] * sharpness, 2)) > _MOST_MARKS:
+            raise InputError(
+                f"The population, {self.normal}, is too wide for these items to be summed over. "
+                "Check that it is on their scale."
+            )
+        return self.normal.nodes(9, int(count) + 1)
 
     def below(self, abilities: Floats) -> Floats:
         return np.asarray(special.ndtr((abilities - self.normal.mean) / self.normal.sd))
@@ -146,6 +153,11 @@ def ability_at(true_score: Callable[[Floats], Floats], scores: Floats, marks: Fl
     """Invert a true-score conversion. A score not reached within the marks gives infinity."""
     ladder = true_score(marks)
     way, noise = 1 if ladder[-1] >= ladder[0] else -1, 1e-12 * np.abs(ladder).max()
+    if (way * np.diff(ladder) < -1e3 * noise).any():
+        raise InputError(
+            "Slopes have both signs, so the true raw score rises and falls with theta, and no "
+            "ability answers to a cut on it. Add --cuts-on=theta, or rescore the reversed items."
+        )
     low, high = way * (scores - ladder[0]) <= noise, way * (ladder[-1] - scores) <= noise
     found = np.select([low, high], [-np.inf, np.inf], np.nan)
     inside = np.flatnonzero(~(low | high | np.isnan(scores)))

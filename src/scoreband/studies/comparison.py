@@ -50,11 +50,20 @@ class Result(NamedTuple):
 def rows_of(rules: list[ScoringRule], scale_intervals: tuple[str, ...]) -> Iterator[Row]:
     """Only a table's scales have a row for each scale interval, and only SEMs give a normal one."""
     for rule in rules:
+        # Where slopes have both signs, a true raw score may stand for several abilities.
+        scores = [score for score in rule.scores if rule.test.direction or rule.line(score)]
+        if rule.interval == "published":
+            yield from (
+                Row(rule, score)
+                for score in scores
+                if score.kind == "table" and rule.has_band(score)
+            )
+            continue
         from_sems = rule.method.interval in binomial.FROM_SEMS
         kinds = [kind for kind in scale_intervals if from_sems or kind != "normal"]
         for place, kind in enumerate(kinds or ["true-score"]):
             one = replace(rule, scale_interval=kind)
-            for score in rule.scores:
+            for score in scores:
                 if kinds if score.kind == "table" else place == 0:
                     yield Row(one, score)
 

@@ -53,6 +53,8 @@ def _by_model(rule: ScoringRule, population: Population, model: RawScoreModel) -
     elif bank:
         marks = np.unique([*population.abilities.marks, *bank.reach])
         boundaries = ability_at(rule.true_score(RAW), boundaries, marks)
+        first, last = rule.true_score(RAW)(marks[[0, -1]])
+        rising = rising == (last > first)
     chances = by_raw_score(model, levels, len(raw_cuts) + 1)
     return Classifier(
         Decisions(chances, boundaries, rising, rule.rules.ties_up), raw_cuts, population, model
