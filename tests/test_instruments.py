@@ -15,7 +15,7 @@ import scoreband
 from scoreband import change, score
 
 BANK = pl.DataFrame(
-    {"item": [*"abcde"], "domain": ["pain"] * 3 + ["mood"] * 2, "b": [-1, 0, 1, -0.5, 0.5]}
+    {"item": [*"abcde"], "domain": ["pain"] * 3 + ["mood"] * 2, "b": [-1.0, 0, 1, -0.5, 0.5]}
 )
 DATA = pl.DataFrame(
     [["p", 1, 0, 1, 1, 1], ["q", None, None, 1, 0, None], ["r", 0, 1, None, None, None]],
@@ -135,6 +135,6 @@ def test_studies_of_weighted_items():
     assert printed["status"][2] == "undefined"
     values = printed["theta"].drop_nulls().to_numpy()
     close(scoreband.precision(items=bank).marginal["mean"][1], shares @ values, 1e-9)
-    found = scoreband.classify(items=bank, cuts=0, cuts_on="theta").summary[0]
-    close(found["raw_cut", "rate"], [[3, shares[2:].sum()]], 1e-9)
+    found = scoreband.classify(items=bank, cuts=0.3, cuts_on="theta").summary[0]
+    close(found["raw_cut", "rate"], [[4, shares[3]]], 1e-9)
     close(scoreband.coverage(items=bank, extend_ends=False).summary["mean"][:2], 0.95, 1e-4)

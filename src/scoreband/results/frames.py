@@ -51,9 +51,14 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Forms may differ in their columns, and in whether a scale has cells such as <1."""
     names = dict.fromkeys(name for frame in frames for name in frame.columns)
     plain = {name: str(place) for place, name in enumerate(names)}
-    parts = [
-        pl.DataFrame([column.alias(plain[column.name]) for column in frame]) for frame in frames
-    ]
+    texts = {column.name for frame in frames for column in frame if column.dtype == pl.String}
+
+    def alike(column: pl.Series) -> pl.Series:
+        name, column = column.name, column.alias(plain[column.name])
+        is_number = name in texts and column.dtype.is_float()
+        return column.cast(pl.String).str.strip_suffix(".0") if is_number else column
+
+    parts = [pl.DataFrame([*map(alike, frame)]) for frame in frames]
     whole = pl.concat(parts, how="diagonal_relaxed", rechunk=True)
     return pl.DataFrame([whole[plain[name]].alias(name) for name in names])
 
