@@ -13,8 +13,8 @@ from scoreband.scales.reporting import THETA, Score
 def draw_coverage(conditional: pl.DataFrame, summary: pl.DataFrame) -> Figure:
     """A panel for each method and scale whose coverage is its own, with a curve for each level."""
     same, mean = ["interval", "scale_interval", "level", "scale"], pl.col("mean")
-    repeats = mean.round(3).is_first_distinct().over("interval", "level").not_()
-    shown = summary.filter(~repeats.all().over("interval", "scale_interval", "scale"))
+    marked = summary.with_columns(own=mean.round(3).is_first_distinct().over("interval", "level"))
+    shown = marked.filter(pl.col("own").any().over("interval", "scale_interval", "scale"))
     own = conditional.join(shown, on=same, how="semi", nulls_equal=True, maintain_order="left")
     panels = own.partition_by("interval", "scale_interval", "scale")
     labels = [(f"True {rows['scale'][0]} score", "Coverage") for rows in panels]

@@ -32,7 +32,7 @@ def labelled(findings: Mapping[str, Sequence[str]], by: str | None) -> list[str]
 def of_precision(study: "Precision", columns: Mapping["Score", tuple[str, str]]) -> str:
     """`columns` are those of each reported score's true value and SEM."""
     lines = []
-    for (name, _), (true, sem) in columns.items():
+    for (name, kind), (true, sem) in columns.items():
         errors = study.summary[sem].to_numpy()
         if np.isnan(errors).all():
             lines.append(f"The {name} score is not always finite, and has no SEM. Give it limits.")
@@ -49,8 +49,14 @@ def of_precision(study: "Precision", columns: Mapping["Score", tuple[str, str]])
             f"Over the abilities shown, the SEM of the {name} score runs from {errors.min():.3g} "
             f"to {errors.max():.3g}. It is greatest at a true score of {worst:z.4g}."
         )
+        if kind in ("theta", "linear") and f"{name}_mean" in study.summary:
+            bias = (study.summary[f"{name}_mean"] - study.summary[true]).to_numpy()
+            at = int(np.abs(bias).argmax())
+            lines.append(
+                f"Its bias is greatest, {bias[at]:+.3g}, at a true score of {study.summary[true][at]:z.4g}."
+            )
         for row in () if study.cuts is None else study.cuts.iter_rows(named=True):
-            lines.append(f"At the cut of {row['cut']:.10g} it is {row[sem]:.3g}.")
+            lines.append(f"At the cut of {row['cut']:.10g} its SEM is {row[sem]:.3g}.")
     if study.marginal is None:
         lines.append("  The overall SEM and reliability need a population, or examinees.")
     return "\n".join(lines)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from scoreband.bands.classical import KELLEY, OBTAINED
 from scoreband.io.score_columns import Declaration
 from scoreband.report import pages
 from scoreband.report.methods import percent
@@ -47,9 +48,14 @@ class _Wording(NamedTuple):
 
     @property
     def cuts(self) -> tuple[float, ...]:
-        """Those on this score's scale."""
-        on_it = self.score == self.declared.cut_score or self.score.kind == "kelley"
-        return self.declared.rules.cuts if on_it else ()
+        return self.declared.rules.cuts if self.score == self.declared.cut_score else ()
+
+    @property
+    def banded(self) -> Score:
+        """Whose band is shown. An obtained score that has none of its own has Kelley's."""
+        return (
+            KELLEY if self.score == OBTAINED and self.declared.interval == "kelley" else self.score
+        )
 
     def number(self, value: float, width: float) -> str:
         """As the programme rounds; or else to what a band of this width can bear."""
@@ -77,7 +83,7 @@ class _Wording(NamedTuple):
         kind = "credible" if self.declared.interval == "credible" else "confidence"
         about = "at least" if self.declared.guaranteed else "about"
         level = percent(self.declared.level)
-        return _MEANINGS.get(self.score.kind, _MEANINGS[kind]).format(
+        return _MEANINGS.get(self.banded.kind, _MEANINGS[kind]).format(
             span=span, about=about, level=level
         )
 
@@ -87,9 +93,7 @@ class _Wording(NamedTuple):
         sides = [row[name] for name in self.declared.clears]
         level = row[self.declared.performance_level]
         first, last = 1 + sides.count("above"), 1 + len(sides) - sides.count("below")
-        band = "The band reaches"
-        if self.score.kind == "obtained" and not self.declared.scores[self.score].low:
-            band = "The score and Kelley's band reach"
+        band = "The band reaches" if self.banded == self.score else "The score and its band reach"
         reach = f" {band} from level {first} to level {last}, so the level is not certain."
         if None in sides or row[self.declared.status] == "zero_width":
             reach = ""
@@ -126,13 +130,20 @@ class _Wording(NamedTuple):
         }
 
     def part(self, row: dict[str, Any]) -> dict[str, Any]:
-        cells = [row[name] if name else None for name in self.declared.columns(self.score)[:3]]
-        value, low, high = map(number_of, cells)
+        cells = [row[name] if name else None for name in self.declared.columns(self.banded)[:3]]
+        centre, low, high = map(number_of, cells)
+        value = number_of(row[self.declared.columns(self.score).value])
         name, shown = _NAMES.get(self.score.kind, self.score.name), cells[0]
         if not isinstance(shown, str):
             shown = self.number(value, high - low) if math.isfinite(value) else ""
         status = _STATUSES.get(row[self.declared.status])
         sentences = [status, self.meaning(low, high) if low <= high else None, *self.levels(row)]
+        if self.banded != self.score and math.isfinite(centre):
+            estimate = self.number(centre, high - low)
+            sentences.append(
+                f"The band is around {estimate}, an estimate of the true score that allows for "
+                "the norm group's mean."
+            )
         return {
             "name": f"{self.declared.part}: {name}" if self.declared.part else name,
             "score": shown,
@@ -146,6 +157,7 @@ def _pages(frame: pl.DataFrame, declared: list[Declaration]) -> Iterator[dict[st
         _Wording(one, score)
         for one in declared
         for score in dict.fromkeys(filter(None, [*one.reported, one.cut_score]))
+        if score != KELLEY or one.interval != "kelley"
     ]
     for row in frame.iter_rows(named=True):
         who = [("ID", row["id"]), *((name, row[name]) for name in declared[0].kept)]

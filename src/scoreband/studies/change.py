@@ -73,6 +73,7 @@ def converted_apart(raws: list[Banded], scales: list[Banded]) -> bool:
     """Whether one raw score on one test has values further apart than error could put them."""
     _, here, there = np.intersect1d(raws[0].value, raws[1].value, return_indices=True)
     same_test = np.isclose(raws[0].sem[here], raws[1].sem[there], 0, 1e-3) & (raws[0].sem[here] > 0)
-    gaps = np.abs(scales[0].value[here] - scales[1].value[there])
+    with np.errstate(invalid="ignore"):
+        gaps = np.abs(scales[0].value[here] - scales[1].value[there])
     apart = (gaps > 3 * np.hypot(scales[0].sem[here], scales[1].sem[there]))[same_test]
     return bool(apart.sum() > len(apart) / 2)
