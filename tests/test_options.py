@@ -56,6 +56,8 @@ TRIED = {
     "round": 0, "limits": "-0.5:0.5", "cuts": 1.5, "cuts_on": "theta", "ties": "lower",
     "show": "scores pool", "settings": "nofile.toml", "encoding": "utf-16", "sheet": "x",
     "items_sheet": "x", "scale_sheet": "x", "scheduler": "nowhere:",
+    "labels": "no,yes", "reverse": "q2", "occasion_column": "x", "max_missing": 0, "prorate": True,
+    "item_columns": "a=x", "by": "x", "scales": "content", "occasions": "x,y",
     "out": "o.csv", "report": "o.html", "individual": "o.html", "records": "o.csv",
     "tables": "o.d", "plot": "o.svg",
 }  # fmt: skip

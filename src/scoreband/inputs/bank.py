@@ -4,6 +4,7 @@ import numpy as np
 
 from scoreband.banks import Stated, check_one_scale, read_bank
 from scoreband.errors import InputError
+from scoreband.inputs.coding import coding_of
 from scoreband.inputs.files import source_of
 from scoreband.io.sheet import fold, listing
 from scoreband.models.arrays import Ints
@@ -32,6 +33,7 @@ def whole_bank(options: Options) -> Bank:
 
 def bank_of(options: Options) -> Bank:
     check_one_scale(bank := whole_bank(options), stated_of(options))
+    coding_of(options).check_banks([bank])
     return bank
 
 

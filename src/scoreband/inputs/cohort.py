@@ -13,8 +13,7 @@ from scoreband.inputs.examinees import Reader
 from scoreband.inputs.method import method_of
 from scoreband.inputs.workers import workers_of
 from scoreband.io.examinees import Examinees
-from scoreband.io.finder import finder_of
-from scoreband.io.responses import read_responses
+from scoreband.io.responses import read_in_bank
 from scoreband.io.sheet import listing
 from scoreband.models.arrays import Floats, Ints
 from scoreband.models.bank import Bank
@@ -55,8 +54,7 @@ def drawn(population: Normal, count: int, seed: int) -> Cohort:
 
 def _matrix(people: Examinees, bank: Bank) -> Ints:
     """Examinees by the bank's items."""
-    own, responses = read_responses(people, bank)
-    places = np.array([*map(finder_of(bank), own.labels)])
+    places, responses = read_in_bank(people, bank)
     return responses.matrix(places, len(bank))
 
 

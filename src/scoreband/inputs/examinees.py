@@ -1,17 +1,25 @@
 """The one path from a command's options to its examinees."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
 
 from scoreband.errors import InputError
+from scoreband.inputs.coding import coding_of
 from scoreband.inputs.files import source_of
 from scoreband.inputs.workers import with_progress
 from scoreband.io import answers, keys
 from scoreband.io.answers import Booklet
-from scoreband.io.coding import Coding
-from scoreband.io.examinees import Examinees, Known, Roles, is_long
+from scoreband.io.coding import Coding, booklet_names
+from scoreband.io.columns import is_wildcard, named_by
+from scoreband.io.examinees import Examinees, Known, Roles, TooFewRowsError, long_columns
 from scoreband.io.keys import KEY_HEADERS, Key
-from scoreband.io.sheet import Sheet, fold
+from scoreband.io.layout import Expect
+from scoreband.io.sheet import Sheet, fold, listing
 from scoreband.models.bank import Bank
 from scoreband.options import parsers
 from scoreband.options.declarations import Options
@@ -46,11 +54,64 @@ def _booklet(options: Options, bank: Bank | None) -> Booklet:
     key = key and replace(key, choices=options.choices)
     if bank is None:
         length = options.length and options.length + len(options.withdrawn)
-        return Booklet(withdrawn=options.withdrawn, key=key, length=length or 0)
-    names = bank.booklet or bank.labels
-    kept = [name for name in names if name not in bank.withdrawn] if key else []
-    ordered = frozenset(name for name, top in zip(kept, bank.top, strict=False) if top > 1)
-    return Booklet(names, bank.names is not None, bank.withdrawn, key, ordered)
+        return Booklet(
+            withdrawn=options.withdrawn,
+            key=key,
+            length=length or 0,
+            has_table=options.scale is not None,
+            labels=options.labels,
+        )
+    kinds = coding_of(options).of_bank(bank).kinds
+    tops = zip(booklet_names(bank) if key else (), bank.top, strict=False)
+    return Booklet(
+        names=bank.booklet or bank.labels,
+        named=bank.names is not None,
+        withdrawn=bank.withdrawn,
+        key=key,
+        ordered=frozenset(name for name, top in tops if top > 1),
+        attributes=bank.attributes.keys(),
+        scores={str(x) for kind in kinds if kind.top == 1 for x in (*kind.labels, *kind.codes)},
+        labels={label for kind in kinds for label in kind.labels},
+    )
+
+
+def _is_elsewhere(name: str, options: Options) -> bool:
+    """Whether any of the job's tables has this column. A pipe is taken on trust."""
+    population = None if options.states_population else options.population
+    tables = [("the item bank", options.items, "items"), ("the population", population, "other")]
+    tables += [
+        ("the conversion table", options.scale, "scale"),
+        ("the input", options.examinees, ""),
+    ]
+    for what, given, role in tables:
+        if isinstance(given, Bank):
+            columns = [*given.attributes]
+        elif given is None:
+            continue
+        elif isinstance(given, str | Path) and not Path(given).is_file():
+            columns = [name] if role else []
+        else:
+            columns = []
+            with suppress(InputError):  # such as a bank that is not a table
+                columns = next(source_of(given, what, options, role).parts(Expect([name]))).columns
+        if named_by([name], columns):
+            return True
+    return False
+
+
+def _joined(sheets: list[Sheet]) -> Sheet:
+    """The first parts of a file, as one."""
+    first = sheets[0]
+    frames = [sheet.data for sheet in sheets if isinstance(sheet.data, pl.DataFrame)]
+    data, positions = pl.concat(frames, how="vertical_relaxed"), None
+    if first.first_line:
+        lines = [
+            (sheet.first_line or 0)
+            + (np.arange(len(sheet)) if sheet.positions is None else sheet.positions)
+            for sheet in sheets
+        ]
+        positions = np.concatenate(lines) - first.first_line
+    return replace(first, data=data, positions=positions, more=sheets[-1].more)
 
 
 class Reader:
@@ -59,43 +120,76 @@ class Reader:
     def __init__(
         self, data: object, options: Options, bank: Bank | None, raw_will_do: bool = False
     ) -> None:
-        from_prior = [cell for cell in (options.prior or ())[1:3] if isinstance(cell, str)]
-        kept = [*options.keep, *filter(None, [options.group, options.by])]
-        other = [*options.ignore, *from_prior]
-        self.roles = Roles(
-            options.id_column, options.raw_column, kept, other, options.string_column
-        )
-        self.coding = Coding(options.missing, options.omitted, options.lowest_category)
-        self.flag, self.raw_will_do = options.on_error == "flag", raw_will_do
+        self.options, self.coding, self.raw_will_do = options, coding_of(options), raw_will_do
         self.booklet, self.known = _booklet(options, bank), Known()
+        names, key = self.booklet.names if self.booklet.named else (), self.booklet.key
+        self.roles = Roles(
+            id=options.id_column,
+            raw=options.raw_column,
+            keep=[*options.keep, *filter(None, [options.group, options.by])],
+            priors=[cell for cell in (options.prior or ())[1:3] if isinstance(cell, str)],
+            string=options.string_column,
+            occasion=options.occasion_column,
+            ignore=options.ignore,
+            items=names or (key.names if key else ()),
+            options=options.takes.keys() - ({"lowest_category"} if bank is None else set()),
+        )
         self.source = source_of(data, "the input", options)
-        names = self.booklet.names if self.booklet.named and self.source.path else ()
         scores = ("score", "theta", "count") if raw_will_do else ()
-        self.expect = self.roles.expect([*names, *scores], self.booklet.size)
+        headers = [*(names if self.source.path else ()), *scores]
+        self.expect = self.roles.expect(headers, self.booklet.size)
+        self._unchecked = options.ignore
 
-    def examinees(self, sheet: Sheet) -> Examinees:
-        people = Examinees.of(sheet, self.roles, self.coding, self.flag, self.known)
-        return answers.prepare(people, self.booklet, self.raw_will_do)
+    def _check_ignored(self, sheet: Sheet) -> None:
+        """A misspelt name would leave its column in use."""
+        for name in self._unchecked:
+            is_here = is_wildcard(name, sheet.columns) or named_by([name], sheet.columns)
+            if not is_here and not _is_elsewhere(name, self.options):
+                raise InputError(
+                    f"{sheet.source} has no column {name!r}. Set --ignore to one of its columns: "
+                    f"{listing(sheet.columns)}."
+                )
+        self._unchecked = ()
+
+    def examinees(self, sheet: Sheet, can_wait: bool = False) -> Examinees:
+        """If a file's last part does not come here, call `known.finish()` after it."""
+        self._check_ignored(sheet)
+        flag = self.options.on_error == "flag"
+        people = Examinees.of(sheet, self.roles, self.coding, flag, self.known)
+        if self.options.is_published:
+            return people
+        return answers.prepare(replace(people, can_wait=can_wait), self.booklet, self.raw_will_do)
 
     def whole(self) -> Examinees:
         return self.examinees(self.source.whole(self.expect))
+
+    def _first(self, sheet: Sheet, rest: Iterator[Sheet]) -> Examinees:
+        """With as many more parts as it takes to see how the file is to be read."""
+        while True:
+            with suppress(TooFewRowsError):
+                return self.examinees(sheet, can_wait=True)
+            sheets = [sheet]
+            while sheets[-1].more and sheets[-1].offset + len(sheets[-1]) <= 2 * len(sheet):
+                sheets.append(next(rest))
+            sheet = _joined(sheets)
 
     def parts(self) -> Iterator[Examinees]:
         """A long table is one part, because anyone's records may be anywhere in it."""
         sheets = self.source.parts(self.expect)
         first = next(sheets)
-        if first.more and is_long(first):
+        if first.more and all(long_columns(first, self.roles.ignored(first))):
             yield self.whole()
             return
-        yield self.examinees(first)
-        if first.more:
-            del first
+        people = self._first(first, sheets)
+        del first
+        yield people
+        if people.sheet.more:
+            del people
             yield from map(self.examinees, with_progress(sheets, lambda: self.source.share_read))
 
 
-def plain(data: object, what: str, options: Options, roles: Roles | None = None) -> Examinees:
-    """A table to which the options for reading examinees do not apply."""
-    roles = roles or Roles()
-    return Examinees.of(
-        source_of(data, what, options, "other").whole(roles.expect()), roles, Coding()
-    )
+def plain(data: object, what: str, options: Options, raw: str | None = None) -> Examinees:
+    """A table to which the options for reading examinees do not apply, but for --ignore."""
+    roles = Roles(raw=raw, ignore=options.ignore)
+    sheet = source_of(data, what, options, "other").whole(roles.expect())
+    return Examinees.of(sheet, roles, Coding())

@@ -1,6 +1,7 @@
 """The fixed test that the options describe."""
 
 from scoreband.errors import InputError
+from scoreband.inputs.coding import lowest_raw_score
 from scoreband.inputs.files import source_of
 from scoreband.io.conversions import read_conversion
 from scoreband.models.bank import Bank
@@ -12,8 +13,6 @@ from scoreband.scoring.fixed_test import FixedTest
 
 def test_of(options: Options, bank: Bank | None, columns: int | None = None) -> FixedTest:
     """The test, once everything that tells its length agrees."""
-    if bank is None and options.lowest_category:
-        raise InputError("--lowest-category=1 needs --items. Without them, score items 0 and 1.")
     if bank is None and columns is None and options.withdrawn:
         raise InputError("--withdrawn needs item responses or --items. Add them, or leave it out.")
     if bank and options.length not in (None, len(bank)):
@@ -21,7 +20,7 @@ def test_of(options: Options, bank: Bank | None, columns: int | None = None) -> 
             f"--length is {options.length}, but there are {len(bank)} items. Leave it out."
         )
     tops: dict[str, int] = {}
-    lowest, conversion = len(bank) * (options.lowest_category or 0) if bank else 0, None
+    lowest, conversion = lowest_raw_score(bank, options), None
     if bank:
         tops["the items give"] = bank.top_score
     elif options.length:

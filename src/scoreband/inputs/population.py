@@ -12,11 +12,11 @@ from scoreband.inputs.bank import optional_bank
 from scoreband.inputs.examinees import Reader, plain
 from scoreband.inputs.fixed_test import test_of
 from scoreband.inputs.method import normal_prior
-from scoreband.inputs.raw_scores import Scored, scored
+from scoreband.inputs.raw_scores import Scored, from_column, scored
 from scoreband.inputs.rule import beta_of, rule_of
-from scoreband.io import raw_scores
-from scoreband.io.examinees import Examinees, Roles
-from scoreband.io.sheet import UNREADABLE, Sheet
+from scoreband.io import extras, raw_scores
+from scoreband.io.examinees import Examinees
+from scoreband.io.sheet import UNREADABLE
 from scoreband.models.arrays import Floats
 from scoreband.models.bank import Bank
 from scoreband.models.populations import Beta, Normal
@@ -46,11 +46,12 @@ def of_thetas(options: Options) -> Normal | None:
         return found
     if given is None:
         return None
-    return _fitted_to_thetas(plain(given, "the population", options, Roles(raw="theta")).sheet)
+    return _fitted_to_thetas(plain(given, "the population", options, "theta"), None)
 
 
-def _fitted_to_thetas(sheet: Sheet) -> Normal:
-    column = sheet.find("theta") or (None if sheet.named or sheet.columns[1:] else "1")
+def _fitted_to_thetas(people: Examinees, count_column: str | None) -> Normal:
+    sheet = people.sheet
+    column = people.find("theta") or (None if sheet.named or sheet.columns[1:] else "1")
     if column is None:
         raise InputError(
             f"{sheet.source} has no column 'theta'. Give a population as thetas, or as "
@@ -59,31 +60,32 @@ def _fitted_to_thetas(sheet: Sheet) -> Normal:
     thetas = sheet.numbers(column)
     if len(bad := np.flatnonzero(thetas == UNREADABLE)):
         raise sheet.fault(bad[0], column, "is not a finite theta. Correct it, or score by EAP.")
-    thetas = thetas[~np.isnan(thetas)]
+    counts = extras.count_column(people, count_column, [column])
+    given = ~np.isnan(thetas)
+    weights = raw_scores.weights_of(people, counts, ~given) if counts else np.ones(len(thetas))
+    thetas, weights = thetas[given & (weights > 0)], weights[given & (weights > 0)]
     if len(thetas) < 2 or np.ptp(thetas) < 1e-6:
         raise InputError(f"{sheet.source} has no spread of thetas to fit. Give more examinees.")
-    population = Normal.of(float(thetas.mean()), float(thetas.std(ddof=1)))
-    note(f"Population: {population}, fitted to {len(thetas):,} thetas.")
+    mean, total = float(np.average(thetas, weights=weights)), weights.sum()
+    freedom = total if (weights % 1).any() else total - 1  # shares are no sample
+    population = Normal.of(mean, float(np.sqrt(weights @ (thetas - mean) ** 2 / freedom)))
+    note(f"Population: {population}, fitted to {total:,.10g} thetas.")
     return population
 
 
 def _has_only_thetas(people: Examinees, bank: Bank) -> bool:
     """Estimates spread more or less than true thetas do, so raw scores on all items are better."""
     sheet = people.sheet
-    lengths = sheet.numbers(column) if (column := sheet.find("n_items")) else np.empty(0)
+    lengths = sheet.numbers(column) if (column := people.find("n_items")) else np.empty(0)
     whole = (
         raw_scores.raw_column(people, None) and not ((lengths > 0) & (lengths != len(bank))).any()
     )
-    return bool(sheet.find("theta") and not whole)
+    return bool(people.find("theta") and not whole)
 
 
 def _observed(found: Scored, count_column: str | None) -> Observed:
-    people, test, scores, responses = found
-    weights: Floats = np.ones(len(scores))
-    if responses is None:
-        weights = raw_scores.weights_of(people, scores, test.top, count_column)
-    elif count_column:
-        raise InputError("--count-column goes with a column of raw scores. Add --raw-column.")
+    people, test, scores, responses = found[:4]
+    weights = found.weights(count_column)
     rows = np.flatnonzero((scores != raw_scores.ABSENT) & (weights > 0))
     if not len(rows):
         raise InputError(f"{people.sheet.source} has nobody with a score. Check the file.")
@@ -112,8 +114,7 @@ def reference_counts(
                     f"{people.sheet.source} has no column 'raw'. Give a population as raw scores, "
                     "or as the columns raw and count."
                 )
-            scores = raw_scores.from_column(people, column, test.lowest, test.top)
-            return _observed(Scored(people, test, scores), None).frequencies.counts
+            return _observed(from_column(people, column, options, test), None).frequencies.counts
         if examinees and (found := examinees()).any():
             return found
         need = (
@@ -152,7 +153,7 @@ def evidence_of(
     else:
         people = Reader(source, options, bank, True).whole()
         if bank and source is given and not options.raw_column and _has_only_thetas(people, bank):
-            stated = _fitted_to_thetas(people.sheet)
+            stated = _fitted_to_thetas(people, options.count_column)
         else:
             found = scored(people, options, bank)
     test = found.test if found else test_of(options, bank)
@@ -170,6 +171,6 @@ def evidence_of(
 
 
 def on_nodes(evidence: Evidence, options: Options, is_eap: bool) -> Population:
-    """--grid is the quadrature of the score that is studied, if that is an EAP; or else the study's."""
+    """--grid is the quadrature of the score, if that is an EAP; or else the study's."""
     uses_grid = is_eap and options.estimator != "tcc"
     return evidence.population if uses_grid else replace(evidence.population, grid=options.grid)

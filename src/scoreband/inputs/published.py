@@ -7,7 +7,7 @@ import numpy as np
 from scoreband.bands.classical import Manual
 from scoreband.errors import InputError
 from scoreband.inputs.examinees import Reader
-from scoreband.io import raw_scores
+from scoreband.io import extras, raw_scores
 from scoreband.io.examinees import Examinees
 from scoreband.io.sheet import listing, number_in
 from scoreband.models.arrays import Floats
@@ -36,7 +36,7 @@ def read_scores(data: object, options: Options, manual: Manual) -> tuple[Examine
         data = number_in(data)
     people, mean = Reader(data, options, None, True).whole(), manual.mean
     sheet, coding = people.sheet, people.coding
-    named = None if options.raw_column else sheet.find("score", "standard score", "scale score")
+    named = None if options.raw_column else people.find("score", "standard score", "scale score")
     column = named or raw_scores.raw_column(people, options.raw_column)
     if column is None and len(people.free) != 1:
         raise InputError(
@@ -44,6 +44,8 @@ def read_scores(data: object, options: Options, manual: Manual) -> tuple[Examine
             f"one of {listing(sheet.columns)}."
         )
     column = column or people.free[0]
+    extras.check_published(people, column)
+    people.known.note(f"Coding: the scores as they are in column {column!r}.")
     sheet.check_marks(column)
     scores = sheet.block([column], coding.words)(slice(None))[:, 0].astype(np.float64)
     scores[np.isin(scores, coding.numbers[0])] = np.nan

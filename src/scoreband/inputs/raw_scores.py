@@ -1,81 +1,179 @@
 """Examinees' raw scores, and the test that they are on."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from scoreband.errors import InputError
 from scoreband.inputs.bank import bank_of
+from scoreband.inputs.coding import coding_of
 from scoreband.inputs.fixed_test import test_of
-from scoreband.io import raw_scores
+from scoreband.io import extras, raw_scores
 from scoreband.io.examinees import Examinees
-from scoreband.io.responses import read_responses, read_wide, with_items
+from scoreband.io.finder import finder_of
+from scoreband.io.raw_scores import ABSENT
+from scoreband.io.responses import read_responses, read_right_wrong, with_items
 from scoreband.io.sheet import listing
-from scoreband.models.arrays import Ints
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
-from scoreband.models.responses import Responses
-from scoreband.options.declarations import Options
+from scoreband.models.responses import Chunk, Records, Responses, answered_sums, totals
+from scoreband.options.declarations import Options, flag_of
 from scoreband.scoring.fixed_test import FixedTest
+
+_FOR_RESPONSES = ("omitted", "key", "choices", "labels", "reverse", "max_missing", "prorate")
 
 
 class Scored(NamedTuple):
     people: Examinees
     test: FixedTest
-    scores: Ints  # counting from 0, or ABSENT
+    scores: Ints  # counting from 0, or ABSENT; with --prorate, of the answered items alone
     responses: Responses | None = None  # if the scores are their sums
+    answered: Ints | None = None  # the number of items in each sum
+    incomplete: Flags | None = None  # those whom --max-missing leaves with no score
+    column: str | None = None  # if the scores were read from one
+
+    def weights(self, count_column: str | None = None) -> Floats:
+        """How many examinees each row stands for, where they are taken as a group."""
+        people = self.people
+        if self.column is None and count_column:
+            raise InputError("--count-column goes with a column of raw scores. Add --raw-column.")
+        if self.column is None and not people.long:  # every other column is accounted for
+            return np.ones(people.count)
+        used = [self.column, people.item_column, people.response_column]
+        column = extras.count_column(people, count_column, used)
+        return raw_scores.weights_of(people, column, self.scores == ABSENT)
 
 
 def scored(
     people: Examinees, options: Options, bank: Bank | None, test: FixedTest | None = None
 ) -> Scored:
     """From a column of raw scores, or else from item responses. `test` is an earlier part's."""
-    has_answers = people.as_given is not None or people.known.string
+    has_answers = people.marked or people.known.string
     if not has_answers and (column := raw_scores.raw_column(people, options.raw_column)):
-        for name in {"omitted", "key", "choices"}.intersection(options.given):
+        if given := [name for name in _FOR_RESPONSES if name in options.given]:
             raise InputError(
-                f"--{name} is for item responses, and column {column!r} has raw scores."
+                f"{flag_of(given[0])} is for item responses, and column {column!r} has raw scores. "
+                "Leave it out, or give the responses and ignore that column."
             )
-        test = test or test_of(options, bank)
-        ordered = bool(bank and test.top > len(bank))
-        scores = raw_scores.from_column(people, column, test.lowest, test.top, ordered)
-        if bank and ordered and options.lowest_category is None:
-            present, items = scores[scores != raw_scores.ABSENT], len(bank)
-            lack = f"raw score below {items}, the number of items"
-            people.check_origin(bool(len(present)), bool((present < items).any()), lack)
-        found = Scored(people, test, scores)
-    else:
-        found = _summed(people, options, bank, test)
-    found.scores[people.invalid] = raw_scores.ABSENT
-    return found
+        return from_column(people, column, options, test or test_of(options, bank))
+    people = with_items(people, bank) if bank else people
+    own, responses = _responses(people, options, bank)
+    items = len(own) if own else responses.longest
+    test = test or test_of(options, own if bank else None, None if bank else items)
+    as_given = None
+    if options.max_missing and people.coding.blanks_omitted:
+        as_given = _responses(replace(people, coding=people.coding.leaving_blanks), options, bank)[
+            1
+        ]
+    return summed(people, responses, options, test, as_given)
 
 
-def _summed(
-    people: Examinees, options: Options, bank: Bank | None, test: FixedTest | None
-) -> Scored:
-    """With a bank, the test is the items that the data have."""
+def from_column(people: Examinees, column: str, options: Options, test: FixedTest) -> Scored:
+    book = None
+    if test.bank:
+        extras.check_forms(people, test.bank.attributes, column)
+        book = coding_of(options).of_bank(test.bank)
+    scores = raw_scores.from_column(people, column, test.lowest, test.top, book)
+    return Scored(people, test, scores, column=column)
+
+
+def _responses(
+    people: Examinees, options: Options, bank: Bank | None
+) -> tuple[Bank | None, Responses]:
+    """The test is the items that the data have."""
     if bank:
-        people = with_items(people, bank)
-        bank, responses = read_responses(people, bank, trim=True)
-        test, top = test or test_of(options, bank), bank.top
-        if people.coding.blanks_omitted and top.max() > 1:
-            raise InputError(
-                "--omitted=blank would sum incomplete ordered-category records. Leave it out, and "
-                "score their patterns with 'scoreband score'."
-            )
-    elif people.item_column and people.long:
+        return read_responses(people, bank, trim=True)
+    if people.item_column and people.long:
         names = people.sheet.text(people.item_column).drop_nulls().unique(maintain_order=True)
-        test = test_of(options, None, len(names))
         alike = bank_of(Options(items={"item": names, "b": [0] * len(names)}))
-        top, responses = alike.top, read_responses(people, alike)[1]
-    else:
-        if options.length or options.scale is not None:  # which confirms the count that is left
-            people = people.without_words(people.free)
-        if len(people.free) < 2 and options.length != 1:
-            raise InputError(
-                f"{people.sheet.source} has no column 'raw' and no item responses. Name the column "
-                f"of raw scores with --raw-column: one of {listing(people.sheet.columns)}."
-            )
-        test = test or test_of(options, None, len(people.free))
-        top = np.ones(test.top, np.int64)
-        responses = read_wide(people, top)
-    return Scored(people, test, raw_scores.from_responses(people, responses, top), responses)
+        people.coding.check_banks([alike])
+        return read_responses(people, alike)
+    if len(people.free) < (1 if options.length == 1 else 2):
+        raise InputError(
+            f"{people.sheet.source} has no column 'raw' and no item responses. Name the column "
+            f"of raw scores with --raw-column: one of {listing(people.sheet.columns)}."
+        )
+    return None, read_right_wrong(people)
+
+
+def summed(
+    people: Examinees,
+    responses: Responses,
+    options: Options,
+    test: FixedTest,
+    as_given: Responses | None = None,
+) -> Scored:
+    """Of responses to the test's items. `as_given` is the same without --omitted=blank.
+
+    A sum of some of the items is no raw score, so it is refused unless an option allows for it.
+    """
+    bank = test.bank
+    items = len(bank) if bank else test.top
+    if bank and people.coding.blanks_omitted and bank.top.max() > 1:
+        raise InputError(
+            "--omitted=blank would give the lowest score for each unanswered item, and some have "
+            f"ordered categories. Leave it out, and {_other_ways(people, options)}."
+        )
+    scores, answered = np.empty((2, responses.count), np.int32)
+    incomplete = np.zeros(responses.count, np.bool_)
+    filled = answered if as_given is None else answered_sums(as_given)
+    for rows in responses.chunks():
+        chunk = responses.fetch(rows)
+        answered[rows], scores[rows] = totals(chunk, bank.weights if bank else None)
+        partial = (answered[rows] > 0) & ~people.invalid[rows]
+        if options.max_missing:
+            incomplete[rows] = partial & (items - filled[rows] > options.max_missing.of(items))
+        partial &= (answered[rows] < items) & ~incomplete[rows]
+        if partial.any() and not options.prorate:
+            _reject_gaps(people, options, test, chunk, np.flatnonzero(partial), rows.start)
+    scores[(answered == 0) | incomplete | people.invalid] = ABSENT
+    return Scored(people, test, scores, responses, answered, incomplete & ~people.invalid)
+
+
+def _other_ways(people: Examinees, options: Options) -> str:
+    ways = ["complete the record"]
+    if options.items is not None:
+        ways.append("score the patterns with 'scoreband score'")
+    if people.roles.offers("max_missing") and options.max_missing is None:
+        ways.append("leave such records unscored with --max-missing=0")
+    if people.roles.offers("prorate"):
+        ways.append("scale up their sums with --prorate")
+    return "; or ".join(ways)
+
+
+def _is_in_blocks(matrix: Ints, row: int) -> bool:
+    """Whether several items that one examinee lacks are never given with some that they have."""
+    given = matrix >= 0
+    together = given[:, ~given[row]].T.astype(np.float32) @ given[:, given[row]]
+    return len(matrix) > 1 and bool((together == 0).any(axis=1).sum() > 1)
+
+
+def _reject_gaps(
+    people: Examinees, options: Options, test: FixedTest, chunk: Chunk, partial: Ints, start: int
+) -> None:
+    who, bank = partial + start, test.bank
+    too_few = (
+        f"fewer than {len(bank) if bank else test.top} responses, whose sum would not be a raw "
+        "score on this test"
+    )
+    remedies = [_other_ways(people, options).capitalize()]
+    if isinstance(chunk, Records):
+        assert people.first_rows is not None and people.id_column
+        if bank and people.roles.offers("by") and not options.by:
+            remedies.append("If examinees took different forms, add --by")
+        problem = ". ".join([f"has {too_few}", *remedies])
+        people.reject(who, people.first_rows[who], people.id_column, problem)
+        return
+    if not options.by and people.flagged is None and _is_in_blocks(chunk, partial[0]):
+        bank_too = "" if bank else ", and give their --items"
+        remedies.insert(
+            0,
+            f"The blanks fall in blocks: for several forms, name their column with --by{bank_too}",
+        )
+    elif not people.coding.blanks_omitted and (bank is None or bank.top.max() == 1):
+        remedies.append("If blanks are wrong answers, add --omitted=blank")
+    item = int(chunk[partial[0]].argmin())
+    columns = [c for c in people.free if bank and bank.names and finder_of(bank)(c) == item]
+    problem = ". ".join([f"leaves this examinee with {too_few}", *remedies])
+    people.reject(who, who, columns[0] if columns else people.free[item], problem)

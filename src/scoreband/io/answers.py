@@ -1,21 +1,21 @@
 """From answers as they were collected to scored responses: strings, keys, withdrawn items."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
-from scoreband.io import raw_scores
-from scoreband.io.coding import Coding
+from scoreband.io import extras, raw_scores
+from scoreband.io.coding import MISSING, OMITTED
 from scoreband.io.examinees import STRING_HEADERS, Examinees
 from scoreband.io.finder import Finder
-from scoreband.io.keys import Key, option_in
+from scoreband.io.keys import Key, cells_for, option_in
 from scoreband.io.sheet import BLANK_WORDS, listing
 
 _NO_MARK = ".*"  # in a string of options: left blank, and marked twice
-_MISSING = -9.0
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,10 @@ class Booklet:
     key: Key | None = None
     ordered: frozenset[str] = frozenset()  # the items that have more than two categories
     length: int = 0  # if nothing else tells
+    has_table: bool = False  # whether a conversion table will confirm the number of items
+    attributes: Collection[str] = ()  # the bank's
+    scores: Collection[str] = ("0", "1")  # how right/wrong items are written once they are scored
+    labels: Collection[str] = ()  # of any item
 
     @property
     def size(self) -> int:
@@ -38,39 +42,64 @@ class Booklet:
         )
 
 
-def _string_column(people: Examinees, booklet: Booklet) -> str | None:
-    sheet, size = people.sheet, booklet.size
+def _string_column(people: Examinees, booklet: Booklet) -> str:
+    """Empty if there is none."""
+    sheet, size, free = people.sheet, booklet.size, people.free
     if people.roles.string:
         return sheet.need(people.roles.string, "--string-column")
-    if people.long or sheet.offset or len(people.free) >= max(size or 99, 3):
-        return people.known.string
-    texts = [column for column in people.free if sheet.series(column).dtype == pl.String]
-    if not texts or (
-        booklet.named and sheet.named and max(map(Finder(booklet.names), people.free)) >= 0
-    ):
-        return None
-    if (named := sheet.find(*STRING_HEADERS)) in texts:
+    is_wide = len(free) >= max(size or 99, 3) and "*" not in people.roles.ignore
+    if people.long or is_wide or not free or not isinstance(sheet.data, pl.DataFrame):
+        return ""
+    if booklet.named and sheet.named and max(map(Finder(booklet.names), free)) >= 0:
+        return ""
+    named = people.find(*STRING_HEADERS)
+    if named and named in free and sheet.series(named).dtype == pl.String:
         return named
-    lengths = {column: sheet.text(column).str.len_chars() for column in texts if size > 2}
-    fits = [column for column, n in lengths.items() if (n == size).sum() * 2 > n.count()]
+    fits = []
+    for rows in people.samples() if 2 < size > len(free) else ():
+        lengths = {column: sheet.text(column)[rows].str.len_chars() for column in free}
+        texts = [column for column in free if sheet.series(column).dtype == pl.String]
+        fits = [c for c in texts if (lengths[c] == size).sum() * 2 > lengths[c].count()]
+        if fits or all(n.count() for n in lengths.values()):
+            break
     if len(fits) > 1:
         raise InputError(
             f"{sheet.source}: each of the columns {listing(fits)} could hold the answers. Name the "
             "one that does with --string-column."
         )
-    return fits[0] if fits else None
+    return fits[0] if fits else ""
+
+
+def _length(people: Examinees, column: str) -> int | None:
+    """Where only the strings tell it, the first ones must agree. None if there are none."""
+    cells, trimmed = people.sheet.series(column).cast(pl.String), people.sheet.text(column)
+    trimmed = trimmed.scatter(trimmed.str.to_lowercase().is_in([*BLANK_WORDS]).arg_true(), None)
+    for rows in people.samples():
+        lengths = trimmed[rows].str.len_chars()
+        if lengths.count():
+            size = max(lengths.drop_nulls())
+            if len(odd := ((lengths != size) & (cells[rows].str.len_chars() != size)).arg_true()):
+                raise people.fault(
+                    odd[0],
+                    column,
+                    f"has {lengths[odd[0]]} answers, and {people.sheet.row_name(lengths.arg_max() or 0)} "
+                    f"has {size}. Give the number of items with --length.",
+                )
+            return int(size)
+    return None
 
 
 def _spread(people: Examinees, column: str, booklet: Booklet) -> Examinees:
     """Give each character its own column."""
-    sheet, cells = people.sheet, people.sheet.series(column)
-    if cells.dtype != pl.String:
+    sheet, cells, known = people.sheet, people.sheet.series(column), people.known
+    if cells.dtype.is_numeric() and not sheet.first_line:
         raise InputError(
             f"{sheet.source}, column {column!r} holds numbers, which have lost any leading zeros. "
             "Store the answers as text."
         )
-    trimmed = sheet.text(column)
-    size = booklet.size or int(trimmed.str.len_chars().fill_null(0).to_numpy().max(initial=1))
+    cells, trimmed = cells.cast(pl.String), sheet.text(column)
+    known.length = booklet.size or known.length or _length(people, column)
+    size = known.length or 1
     cells = cells.zip_with((cells.str.len_chars() == size).fill_null(False), trimmed)
     absent = trimmed.str.to_lowercase().is_in([*BLANK_WORDS]) & (cells.str.len_chars() != size)
     wrong = ((cells.str.len_chars() != size) & ~absent).fill_null(False)
@@ -84,23 +113,34 @@ def _spread(people: Examinees, column: str, booklet: Booklet) -> Examinees:
     if not sheet.named and others == ["1"] and people.id_column is None:
         people = replace(people, id_column="1")
     elif others:
-        people.known.note(f"Columns not used: {listing(others)}.")
+        extras.check_forms(people, booklet.attributes, column)
+        extras.set_aside(people, others)
     by_name = booklet.named and size == len(booklet.names)
     free = booklet.names if by_name else tuple(f"{column}[{n + 1}]" for n in range(size))
     letters = (pl.first().str.slice(n, 1).alias(name) for n, name in enumerate(free))
     spread = sheet.with_columns(cells.to_frame().select(letters))
-    people.known.string = column
     sheet = replace(spread, named=sheet.named or by_name)
     return replace(people, sheet=sheet, free=free, by_position=not by_name)
 
 
-def _without_names(people: Examinees, booklet: Booklet) -> Examinees:
-    """Where columns go by position and are too many: names are longer than options."""
-    sheet, by_name = people.sheet, booklet.named and people.sheet.named and not people.by_position
-    if by_name or not 0 < booklet.size < len(people.free):
+def _without_others(people: Examinees, booklet: Booklet) -> Examinees:
+    """Without the columns that are no items, unless a bank's names will tell."""
+    sheet, key, starred = people.sheet, booklet.key, "*" in people.roles.ignore
+    if booklet.named and sheet.named:
         return people
-    lengths = {column: sheet.text(column).str.len_chars() for column in people.free}
-    return people.without_words([c for c, n in lengths.items() if (n > 2).sum() * 2 > n.count()])
+    if starred and key and key.names and sheet.named and not booklet.names:
+        find = Finder(key.names)
+        return extras.set_aside(people, [column for column in people.free if find(column) < 0])
+    if not booklet.size and not booklet.has_table:
+        if starred:
+            raise InputError(
+                f"{sheet.source} has no column 'raw', and nothing says which columns are items, so "
+                "--ignore=* could mean any. Name the columns to ignore, or add --raw-column."
+            )
+        return people
+    options = {*"ABCDE", *key.choices}.union(*key.right) if key else ()
+    words = {"".join(word.lower().split()) for word in (*options, *booklet.labels)}
+    return extras.without_text(people, booklet.size, words)
 
 
 def _item_columns(people: Examinees, booklet: Booklet) -> dict[str, str]:
@@ -149,27 +189,30 @@ def _right_answers(
 
 
 def _already_scored(
-    people: Examinees, key: Key, right: dict[str, frozenset[str]], cells: list[pl.Series]
+    people: Examinees, booklet: Booklet, right: dict[str, frozenset[str]], cells: list[pl.Series]
 ) -> bool:
     """A bank's key is not needed for responses that are 0 and 1, but for a stray one or two."""
-    if key.stated or people.known.keyed is not None:
-        return people.known.keyed is False
-    coding, seen = people.coding, Counter[str]()
-    for column in cells:
-        for value, count in column.alias("").value_counts().rows():
-            seen[option_in(value)] += count
-    for code in ("", *map(option_in, (*coding.missing, *coding.omitted))):
-        del seen[code]
-    scores = {f"{coding.lowest or 0}", f"{(coding.lowest or 0) + 1}", "TRUE", "FALSE"}.intersection(
-        seen
-    )
+    key, known, coding = booklet.key, people.known, people.coding
+    assert key
+    if key.stated or known.keyed is not None:
+        return known.keyed is False
+    seen = Counter[str]()
+    for rows in people.samples():
+        for column in cells:
+            for value, count in column[rows].alias("").value_counts().rows():
+                seen[option_in(value)] += count
+        for code in ("", *cells_for((*coding.missing, *coding.omitted))):
+            del seen[code]
+        if seen:
+            break
+    scores = {*map(option_in, booklet.scores), "TRUE", "FALSE"}.intersection(seen)
     scored = sum(seen[score] for score in scores) >= 0.8 * seen.total()
     if scored and seen and scores <= key.options(right):
         raise InputError(
             f"{people.sheet.source} has mostly {listing(sorted(scores))}, which could be scores or "
             "options. Add --key=bank to use the bank's key, or --key=none if they are scored."
         )
-    people.known.keyed = not scored if seen else None
+    known.keyed = not scored if seen else None
     return scored
 
 
@@ -182,11 +225,13 @@ def _marked(
     options: set[str],
 ) -> pl.Series:
     """1 or 0; null for a blank. `rows` are the places of the cells, if they are not all."""
-    coding, lowest = people.coding, people.coding.lowest or 0
-    marks: dict[str, float | None] = {option: lowest + (option in right) for option in options}
-    marks |= dict.fromkeys(_NO_MARK * bool(people.known.string), lowest)
-    marks |= dict.fromkeys(map(option_in, coding.omitted), lowest)
-    marks |= dict.fromkeys(map(option_in, coding.missing), _MISSING) | {"": None}
+    coding = people.coding
+    marks: dict[str, float | None] = {option: float(option in right) for option in options}
+    if people.known.string:
+        marks |= dict.fromkeys(_NO_MARK, 0.0)
+    marks |= dict.fromkeys(cells_for(coding.omitted), OMITTED)
+    marks |= dict.fromkeys(cells_for(coding.missing), MISSING) | {"": None}
+    cells = cells.cast(pl.String) if cells.dtype == pl.Enum else cells
     values = cells.drop_nulls().unique()
     if strays := [value for value in values if option_in(value) not in marks]:
         places = cells.is_in(strays).arg_true()
@@ -203,32 +248,22 @@ def _marked(
         pl.Series(found, dtype=pl.Float64, strict=False),
         default=None,
         return_dtype=pl.Float64,
-    )
-
-
-def _recoded(people: Examinees, marked: list[pl.Series], all_keyed: bool) -> Examinees:
-    """Marked cells have one missing code. Other items' cells keep the user's codes."""
-    coding = people.coding
-    kept = Coding((), ("blank",) * coding.blanks_omitted, coding.lowest) if all_keyed else coding
-    coding = replace(kept, missing=(*kept.missing, f"{_MISSING:g}"))
-    return replace(
-        people, coding=coding, as_given=people.sheet, sheet=people.sheet.with_columns(marked)
-    )
+    ).alias(column)
 
 
 def _wide(people: Examinees, booklet: Booklet) -> Examinees:
-    people = _without_names(people, booklet)
     items, sheet = _item_columns(people, booklet), people.sheet
     withdrawn = _withdrawn(booklet, [*items.values()], sheet.source)
     key, right = booklet.key, _right_answers(booklet, [*items.values()], withdrawn, sheet.source)
     gone = [column for column, item in items.items() if item in withdrawn]
     people = replace(people, free=tuple(column for column in people.free if column not in gone))
     keyed = {column: right[item] for column, item in items.items() if item in right}
-    if key and keyed and not _already_scored(people, key, right, [*map(sheet.series, keyed)]):
+    if key and keyed and not _already_scored(people, booklet, right, [*map(sheet.series, keyed)]):
         _note(people, len(keyed))
         options = key.options(right)
         marked = [_marked(people, c, sheet.series(c), None, keyed[c], options) for c in keyed]
-        return _recoded(people, marked, len(keyed) == len(items) - len(gone))
+        scored = sheet.with_columns(marked)
+        return replace(people, sheet=scored, as_given=sheet, marked=frozenset(keyed))
     return people
 
 
@@ -253,17 +288,14 @@ def _long(people: Examinees, booklet: Booklet) -> Examinees:
     if (
         key
         and rows
-        and not _already_scored(people, key, right, [*map(cells.gather, rows.values())])
+        and not _already_scored(people, booklet, right, [*map(cells.gather, rows.values())])
     ):
         _note(people, sum(map(len, groups.values())))
-        marked = pl.Series(
-            column, sheet.block([column], people.coding.words)(slice(None))[:, 0], pl.Float64
-        )
+        marks, options = np.full(len(cells), np.nan), key.options(right)
         for answer, some in rows.items():
-            marked.scatter(
-                some, _marked(people, column, cells.gather(some), some, answer, key.options(right))
-            )
-        return _recoded(people, [marked], sum(map(len, rows.values())) + void.sum() == len(cells))
+            found = _marked(people, column, cells.gather(some), some, answer, options)
+            marks[some.to_numpy()] = found.to_numpy()
+        return replace(people, marks=marks, marked=frozenset(right))
     return people
 
 
@@ -276,16 +308,16 @@ def _note(people: Examinees, count: int) -> None:
 
 def prepare(people: Examinees, booklet: Booklet, raw_will_do: bool) -> Examinees:
     """Make `people` a table of scored responses to the items that count."""
-    stated = people.roles.string or (booklet.key and booklet.key.stated)
-    if (
-        raw_will_do
-        and not stated
-        and people.sheet.named
-        and raw_scores.raw_column(people, people.roles.raw)
-    ):
+    known, stated = people.known, people.roles.string or (booklet.key and booklet.key.stated)
+    has_raw = raw_will_do and not stated and raw_scores.raw_column(people, people.roles.raw)
+    if has_raw and people.sheet.named:
         return people
-    if column := _string_column(people, booklet):
-        people = _spread(people, column, booklet)
+    if known.string is None:
+        known.string = _string_column(people, booklet)
+    if known.string:
+        people = _spread(people, known.string, booklet)
+    elif not people.long and not has_raw:
+        people = _without_others(people, booklet)
     if booklet.key or booklet.withdrawn:
         return (_long if people.long else _wide)(people, booklet)
     return people

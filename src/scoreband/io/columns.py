@@ -7,6 +7,10 @@ from scoreband.errors import InputError
 from scoreband.io.sheet import Sheet, fold, listing
 
 
+def is_wildcard(name: str, columns: Sequence[str]) -> bool:
+    return ("*" in name or "?" in name) and name not in columns
+
+
 def named_by(names: Iterable[str], columns: Sequence[str]) -> set[str]:
     """The columns that these names mean, whatever their case.
 

@@ -1,6 +1,6 @@
 """A file of examinees: who they are, and the columns that travel with their scores."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,14 +8,18 @@ import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
-from scoreband.io.coding import Coding
+from scoreband.io.coding import Coding, meaning_of
+from scoreband.io.columns import is_wildcard, named_by
+from scoreband.io.finder import Finder
 from scoreband.io.layout import Expect
-from scoreband.io.sheet import ITEM_HEADERS, RAW_HEADERS, ROW_NAMES, Numbers, Sheet, listing
+from scoreband.io.series import distinct, plain
+from scoreband.io.sheet import BLANK_WORDS, ITEM_HEADERS, RAW_HEADERS, ROW_NAMES, Sheet, listing
 from scoreband.models.arrays import Flags, Floats, Ints, offsets_of
 from scoreband.notes import note
 
 RESPONSE_HEADERS = ("response", "resp")
 STRING_HEADERS = ("responses", "answers", "response string", "pattern")
+SAMPLE_ROWS = 1_000  # the first so many decide how a file is read, whatever its size
 
 
 @dataclass(frozen=True)
@@ -25,25 +29,43 @@ class Roles:
     id: str | None = None
     raw: str | None = None
     keep: Sequence[str] = ()
-    other: Sequence[str] = ()  # neither items nor output
+    priors: Sequence[str] = ()  # of each examinee's own prior
     string: str | None = None  # of all an examinee's answers
+    occasion: str | None = None
+    ignore: Sequence[str] = ()
+    items: Sequence[str] = ()  # their names, which no wildcard ignores
+    options: Collection[str] = ()  # those that apply to this table, for errors to advise
+
+    def offers(self, option: str) -> bool:
+        return option in self.options
 
     def expect(self, item_names: Collection[str] = (), items: int = 0) -> Expect:
         ids, strings = [self.id or "id"], [self.string] if self.string else STRING_HEADERS
-        text = [*ids, *self.keep, *self.other, *ITEM_HEADERS, *strings]
+        named = [*self.keep, *self.priors, *self.ignore, *filter(None, [self.occasion])]
+        text = [*ids, *named, *ITEM_HEADERS, *strings]
         raw = [self.raw] if self.raw else RAW_HEADERS
         return Expect({*text, *raw, *RESPONSE_HEADERS, *item_names}, text, ids, items)
+
+    def ignored(self, sheet: Sheet) -> frozenset[str]:
+        """Not those of a bare *, which are whichever turn out to have no use."""
+        wild = [name for name in self.ignore if is_wildcard(name, sheet.columns)]
+        by_name = named_by((name for name in self.ignore if name not in wild), sheet.columns)
+        find = Finder(self.items if wild and sheet.named else ())
+        items = {column for column in sheet.columns if wild and find(column) >= 0}
+        matched = named_by((name for name in wild if name != "*"), sheet.columns)
+        return frozenset(by_name | (matched - items))
 
 
 @dataclass
 class Known:
-    """What the earlier parts of a file have shown."""
+    """What the earlier parts of a file have shown. None is what is not decided yet."""
 
-    words: list[str] = field(default_factory=list)  # columns that are no items
-    string: str | None = None  # the column that holds all an examinee's answers
+    text: list[str] | None = None  # among columns that go by position, those that are no items
+    string: str | None = None  # the column that holds all an examinee's answers; empty for none
+    length: int | None = None  # of those strings
     keyed: bool | None = None  # whether its cells are options, to be scored by a key
-    ambiguous: bool = False  # whether there is a response that could count from 0 or from 1
-    from_zero: bool = False  # whether there is one that could not
+    has_zero: dict[str, bool] = field(default_factory=dict)  # by each item that needs one
+    question: str | None = None  # for the user, unless a later part answers it
     notes: set[str] = field(default_factory=set)
 
     def note(self, text: str) -> None:
@@ -52,14 +74,32 @@ class Known:
             self.notes.add(text)
             note(text)
 
+    def finish(self) -> None:
+        """At the end of the file."""
+        if self.question:
+            raise InputError(self.question)
 
-def is_long(sheet: Sheet) -> bool:
-    return bool(sheet.find(*ITEM_HEADERS) and sheet.find(*RESPONSE_HEADERS))
+
+class TooFewRowsError(Exception):
+    """The first part of a file does not show how to read it, and must be joined to the next."""
+
+
+def _without(sheet: Sheet, ignored: Collection[str]) -> Sheet:
+    return sheet.with_columns([], ignored) if ignored and sheet.named else sheet
+
+
+def long_columns(sheet: Sheet, ignored: Collection[str]) -> tuple[str | None, str | None]:
+    """Those of the items and the responses. To ignore a column only chooses between two such."""
+    rest = _without(sheet, ignored)
+    item, response = (
+        rest.find(*names) or sheet.find(*names) for names in (ITEM_HEADERS, RESPONSE_HEADERS)
+    )
+    return item, response
 
 
 @dataclass(frozen=True, eq=False)
 class Examinees:
-    """One to a row; or, in a long table, one to each id, in order of first appearance.
+    """One to a row; or, in a long table, one to each id and occasion, in order of first appearance.
 
     Each step of reading gives new examinees. What it finds out goes in `known` and `flagged`.
     """
@@ -69,15 +109,20 @@ class Examinees:
     coding: Coding
     known: Known
     id_column: str | None
-    kept: tuple[str, ...]
+    occasion: str | None
+    kept: tuple[str, ...]  # the occasion first
+    ignored: frozenset[str]
     free: tuple[str, ...]  # the columns that have no other role, and so may be items
     item_column: str | None
     response_column: str | None
     starts: Ints | None = None  # of each examinee's records, in a long table
     order: Ints | None = None  # its rows, examinee by examinee, if they are not already so
     flagged: Flags | None = None  # those with a bad cell, unless that is an error
-    as_given: Sheet | None = None  # the sheet before a key scored it
+    can_wait: bool = False  # whether its reader would join more rows to these
     by_position: bool = False  # whether the free columns' headers are not items' names
+    as_given: Sheet | None = None  # a wide sheet before a key scored it
+    marked: frozenset[str] = frozenset()  # what a key scored: columns, or a long table's items
+    marks: Floats | None = None  # a long table's responses to those, as 0 and 1
     withdrawn: Flags | None = None  # a long table's records that do not count
 
     @classmethod
@@ -90,17 +135,25 @@ class Examinees:
         known: Known | None = None,
     ) -> "Examinees":
         """With `flag`, a bad cell marks its examinee invalid and raises no error."""
-        known = known or Known()
         ids = sheet.need(roles.id, "--id-column") if roles.id else sheet.find("id")
         if ids is None and ROW_NAMES in sheet.columns:
             ids = ROW_NAMES
-        kept = tuple(dict.fromkeys(sheet.need(name, "--keep") for name in roles.keep))
-        taken = {ids, ROW_NAMES, *kept, *known.words, *sheet.labels}
-        taken.update(sheet.need(name, "--ignore or --prior") for name in roles.other)
+        occasion = sheet.need(roles.occasion, "--occasion-column") if roles.occasion else None
+        named = [occasion, *(sheet.need(name, "--keep") for name in roles.keep)]
+        kept, ignored = tuple(dict.fromkeys(filter(None, named))), roles.ignored(sheet)
+        taken = {ids, ROW_NAMES, *kept, *ignored, *sheet.labels}
+        taken.update(sheet.need(name, "--prior") for name in roles.priors)
         free = tuple(column for column in sheet.columns if column not in taken)
-        item, response = sheet.find(*ITEM_HEADERS), sheet.find(*RESPONSE_HEADERS)
-        people = cls(sheet, roles, coding, known, ids, kept, free, item, response)
-        people = people._grouped() if people.long else people
+        columns = (ids, occasion, kept, ignored, free, *long_columns(sheet, ignored))
+        people = cls(sheet, roles, coding, known or Known(), *columns)
+        if ids is None and (people.long or occasion):
+            has = "items and responses" if people.long else "occasions"
+            raise InputError(
+                f"{sheet.source} has {has} but no column 'id'. Name the column that identifies "
+                f"examinees with --id-column: one of {listing(free)}."
+            )
+        occasions = people._occasions(occasion) if occasion else None
+        people = people._grouped(occasions) if people.long else people
         return replace(people, flagged=np.zeros(people.count, np.bool_)) if flag else people
 
     @property
@@ -115,56 +168,47 @@ class Examinees:
     def invalid(self) -> Flags:
         return np.zeros(self.count, np.bool_) if self.flagged is None else self.flagged
 
-    def without_words(self, candidates: Sequence[str]) -> "Examinees":
-        """Stop counting as items those of these columns that hold only text, such as names."""
-        aside = [column for column in candidates if self.sheet.is_words(column, self.coding.words)]
-        if not aside or self.sheet.offset:
-            return self
-        self.known.words += aside
-        self.known.note(f"Text columns not used: {listing(aside)}.")
-        return replace(self, free=tuple(column for column in self.free if column not in aside))
+    def find(self, *names: str) -> str | None:
+        """The one column that goes by any of these names, and is not ignored."""
+        return _without(self.sheet, self.ignored).find(*names)
 
-    def check_origin(self, ambiguous: bool, from_zero: bool, lack: str) -> None:
-        """Ordered categories may count from 0 or from 1. If the whole file cannot tell, ask."""
-        known = self.known
-        known.ambiguous, known.from_zero = (
-            known.ambiguous or ambiguous,
-            known.from_zero or from_zero,
-        )
-        if known.ambiguous and not known.from_zero and not self.sheet.more:
-            raise InputError(
-                f"{self.sheet.source} has no {lack}, so its categories could count from 0 or from "
-                "1, and scores depend on which. Add --lowest-category=0 or --lowest-category=1."
-            )
+    def wait(self, for_all: bool = False) -> None:
+        """Decide nothing from less than the sample of rows, or from less than the whole file."""
+        if self.can_wait and self.sheet.more and (for_all or len(self.sheet) < SAMPLE_ROWS):
+            raise TooFewRowsError
 
-    def settle_lowest(self, top: Ints, values: Callable[[slice], Numbers]) -> None:
-        """Check the codes against items whose highest categories are `top`."""
-        coding, sheet, ambiguous, zero = self.coding, self.sheet, False, self.known.from_zero
-        coding.check(int(top.max(initial=0)))
-        if coding.lowest is not None or (top <= 1).all():
-            return
-        step = 1 + 500_000 // len(sheet.columns)
-        for start in range(0, len(sheet), step):
-            if not zero:
-                cells = values(slice(start, start + step))
-                zero = bool((cells == 0).any())
-                ambiguous |= not (np.isnan(cells) | np.isin(cells, coding.numbers[0])).all()
-        self.check_origin(ambiguous, zero, "response of 0")
+    def samples(self) -> Iterator[slice]:
+        """The rows to decide something by: the first; and if they do not tell, all."""
+        self.wait()
+        yield slice(SAMPLE_ROWS)
+        self.wait(for_all=True)
+        yield slice(None)
+
+    def ask_at_end(self, question: str | None) -> None:
+        """Raise it as an error, unless a later part withdraws it."""
+        self.known.question = question
+        if not self.sheet.more:
+            self.known.finish()
 
     @cached_property
     def _id_cells(self) -> pl.Series:
         assert self.id_column
         sheet = self.sheet
-        return sheet.text(self.id_column) if sheet.first_line else sheet.series(self.id_column)
+        if sheet.first_line:
+            return sheet.text(self.id_column)
+        return plain(sheet.written(self.id_column))
 
-    def _grouped(self) -> "Examinees":
-        sheet, order = self.sheet, None
-        if self.id_column is None:
-            raise InputError(
-                f"{sheet.source} has items and responses but no column 'id'. Name the column that "
-                f"identifies examinees with --id-column: one of {listing(self.free)}."
-            )
-        ids = self._id_cells
+    def _occasions(self, column: str) -> Ints:
+        """A number for each row's, whatever its letter case and spacing."""
+        cells, places = distinct(self.sheet.text(column))
+        meanings, numbers = [*map(meaning_of, cells)], dict[str | float, int]()
+        if len(blank := np.flatnonzero(np.take([m in BLANK_WORDS for m in meanings], places))):
+            raise self.fault(blank[0], column, "is not an occasion. Give every row its own.")
+        return np.take([numbers.setdefault(m, len(numbers)) for m in meanings], places).astype(int)
+
+    def _grouped(self, occasions: Ints | None) -> "Examinees":
+        assert self.id_column
+        sheet, order, ids = self.sheet, None, self._id_cells
         ids = ids.fill_nan(None) if ids.dtype.is_float() else ids
         if ids.has_nulls():
             raise sheet.fault(
@@ -172,9 +216,11 @@ class Examinees:
                 self.id_column,
                 "does not identify an examinee. Give every record an id.",
             )
-        position = sheet.find("position")
+        position = self.find("position")
         if not len(ids):
             return replace(self, starts=np.zeros(1, np.int64))
+        if occasions is not None:
+            ids = pl.Series(ids.rank("dense").to_numpy().astype(np.int64) << 32 | occasions)
         changes = ids[1:] != ids[:-1]
         people = ids.filter(pl.Series([True]).append(changes)).unique(maintain_order=True)
         if len(people) == changes.sum() + 1:  # each examinee's records are together
@@ -187,7 +233,7 @@ class Examinees:
             order |= np.arange(len(ids))
             order.sort()
             order &= 2**32 - 1
-        if position and position in self.free:
+        if position and position in (*self.free, *sheet.labels):
             order = self._sorted_by(position, starts, order)
         return replace(self, starts=starts, order=order)
 
@@ -227,18 +273,31 @@ class Examinees:
         rows = self.first_rows
         return (self._id_cells if rows is None else self._id_cells.gather(rows)).alias("id")
 
-    def column(self, column: str) -> pl.Series:
-        """One value for each examinee. In a long table, all their records must agree on it."""
-        cells, rows = (self.as_given or self.sheet).series(column), self.first_rows
-        cells = cells.cast(pl.String) if self.sheet.first_line else cells
+    def varies(self, column: str) -> int | None:
+        """The first row, if any, that differs from its examinee's first record."""
+        cells, rows = plain(self.sheet.written(column)), self.first_rows
         if self.starts is None or rows is None:
-            return cells
+            return None
         every = np.arange(len(cells)) if self.order is None else self.order
         differs = cells.gather(every).ne_missing(cells.gather(rows.repeat(np.diff(self.starts))))
-        if differs.any():
-            problem = "differs from this examinee's first record. Give each examinee one value."
-            raise self.fault(every[differs.arg_true()[0]], column, problem)
-        return cells.gather(rows)
+        return int(every[differs.arg_true()[0]]) if differs.any() else None
+
+    def column(self, column: str) -> pl.Series:
+        """One value for each examinee. In a long table, all their records must agree on it."""
+        cells, rows = (self.as_given or self.sheet).written(column), self.first_rows
+        if column == self.occasion:
+            cells = self.sheet.text(column) if self.sheet.first_line else cells
+        elif (row := self.varies(column)) is not None:
+            problem = "differs from this examinee's first record. Give each examinee one value"
+            raise self.fault(row, column, f"{problem}{self.or_occasions}.")
+        return (cells if rows is None else cells.gather(rows)).alias(column)
+
+    @property
+    def or_occasions(self) -> str:
+        """A remedy for records that cannot all be from one sitting."""
+        if self.occasion or not self.roles.offers("occasion_column"):
+            return ""
+        return ", or name the column of visits or sittings with --occasion-column"
 
     def numbers(self, column: str, positive: bool, what: str) -> Floats:
         """A finite number for each examinee; where one is flagged invalid, a stand-in."""
@@ -250,7 +309,7 @@ class Examinees:
         return np.where(bad, 1.0 if bad.all() else values[bad.argmin()], values)
 
     def fault(self, row: int, column: str, problem: str) -> InputError:
-        cell = self.sheet.series(self.id_column)[int(row)] if self.id_column else None
+        cell = self.sheet.written(self.id_column)[int(row)] if self.id_column else None
         return self.sheet.fault(row, column, problem, "" if cell is None else f"id {cell!r}")
 
     def reject(self, examinees: Ints | Flags, rows: Ints, column: str, problem: str) -> None:
@@ -259,4 +318,5 @@ class Examinees:
             self.flagged[examinees] = True
         elif len(rows):
             hint = ", or use --on-error=flag to mark such examinees invalid and score the rest."
-            raise self.fault(rows[0], column, problem + hint)
+            ending = hint if self.roles.offers("on_error") else "."
+            raise self.fault(rows[0], column, problem + ending)

@@ -1,29 +1,87 @@
 """Long tables: a row for each response, as adaptive tests write them."""
 
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+import polars as pl
+
+from scoreband.io import decoding, extras
+from scoreband.io.coding import Codebook, booklet_names
 from scoreband.io.examinees import Examinees
-from scoreband.io.finder import finder_of
-from scoreband.io.sheet import listing
+from scoreband.io.finder import Finder, finder_of
+from scoreband.io.series import distinct
+from scoreband.io.sheet import Numbers, listing
 from scoreband.models.arrays import Ints
 from scoreband.models.bank import Bank
 from scoreband.models.responses import NOT_PRESENTED, Records, Responses
 
 _WHOLE_BANK_UP_TO = 2_000  # items; of a larger bank, only those in the records get tables
+_PROOF_ROWS = 100_000  # are searched at a time
 
 
-def read_long(people: Examinees, bank: Bank, trim: bool) -> tuple[Bank, Responses]:
+def _reading(
+    people: Examinees, column: str, book: Codebook, marked: list[int]
+) -> Callable[[slice | Ints, Ints], Numbers]:
+    """A way to get the responses in some rows as codes, given those rows' items."""
+    if any(kind.labels for kind in book.kinds):
+        cells, places = distinct(people.sheet.series(column))
+        table = decoding.codes_of(cells, book.kinds, people.coding)
+
+        def given(rows: slice | Ints, items: Ints) -> Numbers:
+            return np.asarray(table[book.index[items], places[rows]])
+    else:
+        block = people.sheet.block([column], people.coding.words)
+
+        def given(rows: slice | Ints, items: Ints) -> Numbers:
+            return block(rows)[:, 0]
+
+    if (marks := people.marks) is None:
+        return given
+    return lambda rows, items: np.where(np.isin(items, marked), marks[rows], given(rows, items))
+
+
+def _finder(bank: Bank, labels: Sequence[str]) -> Finder:
+    """Part of a bank without names has lost its items' numbers."""
+    return finder_of(bank) if bank.names else Finder(labels)
+
+
+def read_long(people: Examinees, bank: Bank, trim: bool) -> tuple[Ints, Responses]:
     sheet, coding, all_starts = people.sheet, people.coding, people.starts
     assert people.item_column and people.response_column and all_starts is not None
     item_column, response_column = people.item_column, people.response_column
-    names = sheet.series(item_column)
-    if trim or len(bank) > _WHOLE_BANK_UP_TO or bank.top.min() == 1 < bank.top.max():
-        used = np.unique(finder_of(bank).each(names.unique()))
-        bank = bank.take(used[used >= 0]) if (used >= 0).any() else bank
-    find, top = finder_of(bank), bank.top.astype(np.uint8)
-    values = sheet.block([response_column], coding.words)
-    people.settle_lowest(bank.top, values)
-    one_top = int(top[0]) if (top == top[0]).all() else None
+    extras.check_records(people)
+    names, book, labels = sheet.series(item_column), coding.of_bank(bank), booklet_names(bank)
+    has_order = sheet.series(response_column).dtype == pl.Enum
+    is_varied = has_order or len(book.kinds) > 1 or book[0].needs_proof
+    used: Ints = np.arange(len(bank))
+    if trim or is_varied or len(bank) > _WHOLE_BANK_UP_TO:
+        found = np.unique(_finder(bank, labels).each(names.unique()))
+        if (found >= 0).any():
+            used = found[found >= 0]
+            bank, book, labels = (
+                bank.take(used),
+                book.take(used),
+                [labels[item] for item in used.tolist()],
+            )
+    find = _finder(bank, labels)
+    marked = [item for item, name in enumerate(labels) if name in people.marked]
+    book = decoding.with_marks(book, marked, labels, coding)
+    if has_order:
+        book = book.with_items(
+            {
+                item: decoding.with_own_order(people, response_column, book[item], name)
+                for item, name in enumerate(labels)
+                if name not in people.marked
+            }
+        )
+    values = _reading(people, response_column, book, marked)
+
+    def in_turn() -> Iterator[tuple[Numbers, Ints]]:
+        for start in range(0, len(sheet), _PROOF_ROWS):
+            items = find.each(names[rows := slice(start, start + _PROOF_ROWS)])
+            yield values(rows, items)[items >= 0], items[items >= 0]
+
+    decoding.settle(people, book, labels, marked, in_turn())
 
     def fetch(examinees: slice) -> Records:
         starts = all_starts[examinees.start : examinees.stop + 1]
@@ -48,15 +106,18 @@ def read_long(people: Examinees, bank: Bank, trim: bool) -> tuple[Bank, Response
             items = items.clip(0)
         again = _repeats(starts, items, len(bank) + 1)
         if len(again := again[items[again] < len(bank)]):
-            reject(again, item_column, "is in this examinee's record twice. Keep one response")
-        cells = values(rows)[:, 0]
-        if people.withdrawn is not None:
-            items, cells = np.where(void, np.int32(0), items), np.where(void, np.nan, cells)
-        codes, stray = coding.categories(cells, one_top or top[items])
+            problem = f"is in this examinee's record twice. Keep one response{people.or_occasions}"
+            reject(again, item_column, problem)
+        if people.withdrawn is None:
+            cells = values(rows, items)
+        else:
+            items = np.where(void, np.int32(0), items)
+            cells = np.where(void, np.nan, values(rows, items))
+        codes, stray = decoding.categories(cells, book, coding, items)
         if stray is not None:
             records = np.flatnonzero(stray)
-            item = items[records[0]]
-            problem = coding.stray(int(top[item]), f"item {bank.label(item)!r}")
+            item, value = items[records[0]], cells[records[0]]
+            problem = decoding.not_a_response(people, book, item, f"item {labels[item]!r}", value)
             reject(records, response_column, problem)
         if coding.blanks_omitted:
             present = np.logical_or.reduceat(codes != NOT_PRESENTED, starts[:-1])
@@ -69,7 +130,7 @@ def read_long(people: Examinees, bank: Bank, trim: bool) -> tuple[Bank, Response
         return Records(starts, items, np.require(codes, requirements=["C", "W"]))
 
     longest = min(int(np.diff(all_starts).max(initial=1)), len(bank))
-    return bank, Responses(people.count, longest, False, fetch)
+    return used, Responses(people.count, longest, False, fetch)
 
 
 def _repeats(starts: Ints, items: Ints, bank_size: int) -> Ints:

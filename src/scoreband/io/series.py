@@ -40,6 +40,13 @@ def plain(cells: pl.Series) -> pl.Series:
     return texts_of(cells.to_list()).alias(cells.name)
 
 
+def distinct(cells: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
+    """A column's different cells as text, and each row's place among them."""
+    text = cells.alias("").cast(pl.String).fill_null("")
+    found = text.unique(maintain_order=True)
+    return found, text.cast(pl.Enum(found)).to_physical().to_numpy()
+
+
 def as_read(cells: pl.Series) -> pl.Series:
     """Categories without an order are text, and so are objects, which no file can hold."""
     if cells.dtype == pl.Categorical:

@@ -64,6 +64,18 @@ class Responses:
         return Responses(self.count, min(self.longest, len(items)), self.wide, fetch)
 
 
+def answered_sums(responses: Responses, values: Ints | None = None) -> Ints:
+    """Each examinee's sum of one value for each item that they answered; by default, of 1."""
+    sums = np.empty(responses.count, np.int32)
+    for rows in responses.chunks():
+        chunk = responses.fetch(rows)
+        if isinstance(chunk, Records):
+            sums[rows] = totals(chunk._replace(codes=(chunk.codes >= 0).view(np.int8)), values)[1]
+        else:
+            sums[rows] = totals((chunk >= 0).view(np.int8), values)[1]
+    return sums
+
+
 def totals(chunk: Chunk, weights: Ints | None = None) -> tuple[Ints, Ints]:
     """Each examinee's number of responses and summed score. `weights` has one for each item."""
     if isinstance(chunk, Records):

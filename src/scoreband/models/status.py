@@ -13,3 +13,4 @@ class Status(IntEnum):
     ZERO_WIDTH = 4
     UNDEFINED = 5
     INVALID = 6
+    INCOMPLETE = 7

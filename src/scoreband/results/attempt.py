@@ -12,12 +12,16 @@ from scoreband.adaptive.attempt import Progress
 from scoreband.adaptive.engine import ALL_OPEN, Engine, Rotation
 from scoreband.errors import InputError
 from scoreband.inputs.attempts import read_steps
+from scoreband.inputs.coding import coding_of, points_of
 from scoreband.inputs.cohort import drawn
 from scoreband.inputs.design import engine_of
 from scoreband.inputs.method import method_of
 from scoreband.inputs.population import of_thetas
 from scoreband.inputs.workers import workers_of
-from scoreband.io.sheet import number_in
+from scoreband.io.coding import Codebook, booklet_names, meaning_of
+from scoreband.io.decoding import how_to_state
+from scoreband.io.sheet import listing
+from scoreband.models.arrays import Ints
 from scoreband.models.bank import Bank
 from scoreband.options import parsers
 from scoreband.options.declarations import Options
@@ -53,17 +57,20 @@ class Live(NamedTuple):
     engine: Engine
     method: Method
     rotation: Rotation
-    lowest: int
+    options: Options
+    book: Codebook
+    points: Ints  # what each term adds to the raw score
     bank: Bank  # the engine has a copy, so that no other use can push its tables out of memory
 
     @classmethod
     def of(cls, options: Options) -> "Live":
         engine, rotation = engine_of(options), ALL_OPEN
         bank, prior = engine.bank, engine.design.interim.prior
-        if options.lowest_category is None and bank.top.min() > 1:
+        book = coding_of(options).of_bank(bank)
+        if unstated := [name for item, name in enumerate(bank.labels) if book[item].needs_proof]:
             raise InputError(
-                "Responses to these items could count from 0 or from 1, and scores depend on "
-                "which. Add --lowest-category=0 or --lowest-category=1."
+                f"Responses to {listing(unstated)} could count from 0 or from 1, and scores depend "
+                f"on which. {how_to_state(book)}"
             )
         engine, method = (
             replace(engine, bank=replace(bank)),
@@ -73,12 +80,13 @@ class Live(NamedTuple):
             simulees = drawn(of_thetas(options) or prior, _CALIBRATION_SIMULEES, 1).simulees
             rotation = simulate(Plan(engine, ()), simulees, workers_of(options))[1]
         engine.prepare(method)
-        live = cls(engine, method, rotation, options.lowest_category or 0, bank)
-        Attempt(live, 0).answer(live.lowest)  # loads the remaining kernels
+        live = cls(engine, method, rotation, options, book, points_of(bank, options), bank)
+        trial = Attempt(live, 0)
+        trial._take(trial._steps[0].item, 0)  # loads the remaining kernels
         return live
 
     def attempt(self, records: object, seed: int | str) -> "Attempt":
-        attempt, steps = Attempt(self, seed), read_steps(records, self.bank, self.lowest)
+        attempt, steps = Attempt(self, seed), read_steps(records, self.bank, self.options)
         if len(steps) > self.engine.design.longest:
             raise InputError(
                 f"The records have {len(steps):,} items, and this test gives at most "
@@ -118,23 +126,24 @@ class Attempt:
     def next_item(self) -> str | None:
         """The name of the item to give; None once the test has ended."""
         item = self._steps[-1].item
-        return None if item < 0 else self._bank.label(item)
+        return None if item < 0 else booklet_names(self._bank)[item]
 
-    def answer(self, response: int) -> None:
-        """Record the scored response to `next_item`. A refused response changes nothing."""
+    def answer(self, response: float | str) -> None:
+        """Record the response to `next_item`. A refused response changes nothing."""
         with self._lock:
-            item, lowest = self._steps[-1].item, self._test.lowest
+            item = self._steps[-1].item
             if item < 0:
                 raise InputError("This test has ended, and takes no more responses. See .result.")
-            truth = isinstance(response, bool | np.bool_) and self._bank.top[item] == 1
-            number = lowest + response if truth else number_in(parsers.text(response))
-            highest = lowest + int(self._bank.top[item])
-            if number is None or number not in range(lowest, highest + 1):
+            kind = self._test.book[item]
+            code = kind.meanings.get(meaning_of(parsers.text(response)))
+            if code is None and isinstance(response, bool | np.bool_) and not kind.labels:
+                code = kind.codes[int(response)] if kind.top == 1 else None
+            if code is None:
                 raise InputError(
                     f"{response!r} is not a response to item {self.next_item!r}, which is scored "
-                    f"{lowest} to {highest}. Give its score, or check --lowest-category."
+                    f"{kind}. Give one of those."
                 )
-            self._take(item, int(number) - lowest)
+            self._take(item, kind.scored(code))
 
     def _take(self, item: int, category: int) -> None:
         self._steps.append(self._steps[-1].after(item, category))
@@ -150,7 +159,7 @@ class Attempt:
         band = Banded(estimates.theta, estimates.low, estimates.high, estimates.se)
         status = STATUSES[Rules().issue({THETA: band}, estimates.status).status[0]]
         theta, se, low, high = (None if np.isnan(x[0]) else float(x[0]) for x in estimates[:4])
-        raw = int(self._bank.term_category[path.terms].sum()) + self._test.lowest * path.length
+        raw = int(self._test.points[path.terms].sum())
         return Result(path.length, raw, theta, se, low, high, status, why)
 
     @property
@@ -160,5 +169,5 @@ class Attempt:
         interim = [step.engine.interim(step.path) for step in steps[1:]]
         theta, se = (np.array([found[column][0] for found in interim]) for column in range(2))
         positions, terms = np.arange(1, len(steps)), steps[-1].path.terms[0]
-        lowest = self._test.lowest
-        return pl.DataFrame(record_columns(self._bank, positions, terms, theta, se, lowest))
+        book = self._test.book
+        return pl.DataFrame(record_columns(self._bank, positions, terms, theta, se, book))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
+from scoreband.io.coding import Codebook, booklet_names
 from scoreband.io.examinees import Examinees
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
@@ -53,14 +54,14 @@ def kept_columns(people: Examinees) -> list[pl.Series]:
 
 
 def record_columns(
-    bank: Bank, positions: Ints, terms: Ints, theta: Floats, se: Floats, lowest: int
+    bank: Bank, positions: Ints, terms: Ints, theta: Floats, se: Floats, book: Codebook
 ) -> list[pl.Series]:
     """The steps of adaptive tests, in the long layout that `score` reads."""
-    names = pl.Series("item", bank.labels)
+    names = pl.Series("item", booklet_names(bank))
     return [
         pl.Series("position", positions, pl.Int32),
         names.gather(bank.term_item[terms]),
-        pl.Series("response", bank.term_category[terms] + lowest, pl.Int32),
+        book.written(bank.term_item[terms], bank.term_category[terms]).alias("response"),
         floats("theta", theta),
         floats("se", se),
     ]

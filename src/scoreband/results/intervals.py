@@ -37,7 +37,7 @@ def looked_up(data: object, options: Options) -> Iterator[Part]:
     def counts() -> Floats:
         """Of the whole file, which is read once more if it comes in parts."""
         every = parts() if found.people.sheet.more else [found]
-        tallies = (np.bincount(p.scores + 1, minlength=p.test.top + 2)[1:] for p in every)
+        tallies = (np.bincount(p.scores + 1, p.weights(), p.test.top + 2)[1:] for p in every)
         return np.asarray(reduce(np.add, tallies), np.float64)
 
     table = None
@@ -45,12 +45,16 @@ def looked_up(data: object, options: Options) -> Iterator[Part]:
         if table is None:
             rule = rule_of(options, found.test, reference_counts(options, found.test, counts))
             methods.note_rule(rule)
-            # Two more rows, with nothing but a status, for those who have no score.
+            # Three more rows, with nothing but a status, for those who have no score.
             table, declared = score_table(rule), declaration_of(rule)
-            unscored = statuses(np.array([Status.NO_RESPONSES, Status.INVALID])).to_frame()
+            unscored = statuses(
+                np.array([Status.NO_RESPONSES, Status.INVALID, Status.INCOMPLETE])
+            ).to_frame()
             table = pl.concat([table.clear(), unscored, table], how="diagonal", rechunk=True)
-        rows, absent = (found.scores + 2).astype(np.uint32), found.scores == ABSENT
+        rows, absent = (found.scores + 3).astype(np.uint32), found.scores == ABSENT
         rows[absent] = found.people.invalid[absent]
+        if found.incomplete is not None:
+            rows[found.incomplete] = 2
         yield Part(found.people, table[rows].get_columns(), declared)
 
 

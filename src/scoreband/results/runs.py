@@ -10,6 +10,7 @@ import polars as pl
 from scoreband.adaptive.design import Reason
 from scoreband.adaptive.engine import Rotation
 from scoreband.inputs.cohort import Cohort
+from scoreband.io.coding import Codebook
 from scoreband.models.arrays import Floats, offsets_of
 from scoreband.models.status import Status
 from scoreband.results.frames import (
@@ -116,6 +117,7 @@ class Sampled(Run):
     sample: Sample
     rotation: Rotation
     workers: Workers  # on this machine, to retrace the tests
+    book: Codebook  # how the records write responses
 
     @property
     def at_levels(self) -> bool:
@@ -189,5 +191,5 @@ class Sampled(Run):
         )
         owners = np.arange(self.count, dtype=np.uint32).repeat(lengths)
         positions = np.arange(1, len(owners) + 1) - offsets_of(lengths)[owners]
-        steps = record_columns(engine.bank, positions, *trace, self.plan.lowest)
+        steps = record_columns(engine.bank, positions, *trace, self.book)
         return pl.DataFrame([self.cohort.ids.gather(owners), *steps])

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from scoreband.inputs.bank import bank_of, groups_of
+from scoreband.inputs.coding import from_lowest
 from scoreband.inputs.examinees import Reader
 from scoreband.inputs.method import method_of, normal_prior
 from scoreband.inputs.rule import rules_of
@@ -58,7 +59,9 @@ def scored_patterns(data: object, options: Options) -> Iterator[Part]:
         in_parts = people.sheet.more or people.sheet.offset  # which have a bar of their own
         workers = Workers(options.threads) if in_parts else workers_of(options)
         subscores = groups_of(bank, options.subscores, "--subscores") if options.subscores else {}
-        scores = score_patterns(bank, responses, method, workers)
+        scores = from_lowest(
+            score_patterns(bank, responses, method, workers), bank, responses, options
+        )
         if notes_wanted():
             people.known.note(
                 methods.of_items(bank, len(whole_bank), "more in the bank are not in the data")
@@ -68,9 +71,8 @@ def scored_patterns(data: object, options: Options) -> Iterator[Part]:
             cells += len(people.sheet) * (1 if people.long else len(bank))
         columns = _columns(scores, people, options, declared)
         for name, items in subscores.items():
-            part = score_patterns(
-                bank.take(items), responses.only(items, len(bank)), method, workers
-            )
+            some = bank.take(items), responses.only(items, len(bank))
+            part = from_lowest(score_patterns(*some, method, workers), *some, options)
             columns += [
                 c.alias(f"{name}_{c.name}") for c in _columns(part, people, options, declared)
             ]
@@ -94,10 +96,9 @@ def _columns(
     if options.linear:
         bands[LINEAR] = Linear(*options.linear).convert(bands[first])
     issued = declared.rules.issue(bands, status)
-    raw = scores.raw + scores.n_items if options.lowest_category else scores.raw
     return [
         without(pl.Series("n_items", scores.n_items), invalid),
-        without(pl.Series("raw", raw), invalid | (scores.n_items == 0)),
+        without(pl.Series("raw", scores.raw), invalid | (scores.n_items == 0)),
         *band_columns(issued, declared, first),
         statuses(issued.status),
         *band_columns(issued, declared, *scale),

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from scoreband.adaptive.design import Reason
+from scoreband.inputs.coding import coding_of, points_of
 from scoreband.inputs.cohort import cohort_of
 from scoreband.inputs.design import engine_of, with_finite_scores
 from scoreband.inputs.method import method_of
@@ -112,7 +113,7 @@ def simulation_of(options: Options) -> Simulation:
     each = (
         with_finite_scores(method_of(options, name, prior), levels) for name in options.estimators
     )
-    plan = Plan(engine, tuple(each), options.lowest_category or 0)
+    plan = Plan(engine, tuple(each), points_of(engine.bank, options))
     run: Run
     if options.exact:
         enumeration.check(engine, len(levels))
@@ -125,6 +126,7 @@ def simulation_of(options: Options) -> Simulation:
                 cohort,
                 *simulation.simulate(plan, cohort.simulees, workers),
                 workers_of(options),
+                coding_of(options).of_bank(engine.bank),
             )
         else:
             grid = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from scoreband.adaptive.engine import Engine
 from scoreband.adaptive.paths import Paths
-from scoreband.models.arrays import Flags
+from scoreband.models.arrays import Flags, Ints
 from scoreband.models.status import Status
 from scoreband.scoring.estimators import ESTIMATORS
 from scoreband.scoring.method import Estimates, Method
@@ -18,14 +18,15 @@ NUMBER_CORRECT = "number-correct"
 class Plan(NamedTuple):
     engine: Engine
     methods: tuple[Method, ...]  # each scores the same paths
-    lowest: int = 0  # the code of the lowest category, which number-correct counts from
+    points: Ints | None = None  # what each term adds to number-correct, if not the bank's own
 
     def score(self, paths: Paths) -> Iterator[Estimates]:
         for method in self.methods:
             if method.estimator != NUMBER_CORRECT:
                 yield self.engine.score(paths, method)
                 continue
-            raw = (self.engine.bank.term_category + float(self.lowest))[paths.terms].sum(axis=1)
+            points = self.engine.bank.points if self.points is None else self.points
+            raw = points[paths.terms].sum(axis=1, dtype=float)
             nothing = np.full(len(paths), np.nan)
             yield Estimates(raw, nothing, nothing, nothing, np.zeros(len(paths), np.uint8))
 
