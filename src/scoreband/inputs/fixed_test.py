@@ -1,6 +1,7 @@
 """The fixed test that the options describe."""
 
 from scoreband.errors import InputError
+from scoreband.inputs.coding import lowest_raw_score
 from scoreband.inputs.files import source_of
 from scoreband.io.conversions import expected_headers, read_conversion
 from scoreband.models.bank import Bank
@@ -53,7 +54,7 @@ def test_of(options: Options, bank: Bank | None, columns: int | None = None) -> 
             f"--length is {options.length}, but there are {len(bank)} items. Leave it out."
         )
     tops: dict[str, int] = {}
-    lowest, conversion = len(bank) * (options.lowest_category or 0) if bank else 0, None
+    lowest, conversion = lowest_raw_score(bank, options), None
     if bank:
         tops["the items give"] = bank.top_score
     elif options.length:

@@ -9,6 +9,7 @@ import polars as pl
 
 from scoreband.errors import InputError
 from scoreband.inputs.bank import bank_of, groups_of
+from scoreband.inputs.coding import from_lowest
 from scoreband.inputs.examinees import Reader
 from scoreband.inputs.method import method_of, normal_prior
 from scoreband.inputs.rule import rules_of
@@ -83,7 +84,8 @@ def scored_patterns(options: Options) -> Iterator[Part]:
             own, some = (
                 (bank.take(items), responses.only(items, len(bank))) if name else (bank, responses)
             )
-            scores, declared = score_patterns(own, some, method, workers), replace(whole, part=name)
+            scores = from_lowest(score_patterns(own, some, method, workers), own, some, options)
+            declared = replace(whole, part=name)
             columns += _columns(scores, people, options, declared, len(items))
             if options.scales or not name:
                 shown.append(declared)
@@ -116,10 +118,9 @@ def _columns(
     if options.linear:
         bands[LINEAR] = Linear(*options.linear).convert(bands[first])
     issued = declared.rules.issue(bands, status)
-    raw = scores.raw + scores.n_items if options.lowest_category else scores.raw
     return [
         without(pl.Series(declared.named("n_items"), scores.n_items), invalid),
-        without(pl.Series(declared.named("raw"), raw), unscored | (scores.n_items == 0)),
+        without(pl.Series(declared.named("raw"), scores.raw), unscored | (scores.n_items == 0)),
         *band_columns(issued, declared, first),
         statuses(issued.status).alias(declared.status),
         *band_columns(issued, declared, *scale),
