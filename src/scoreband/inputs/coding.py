@@ -1,6 +1,5 @@
 """The coding that the options and the bank state, and the raw scores that follow from it."""
 
-from scoreband.errors import InputError
 from scoreband.io.coding import Coding
 from scoreband.models.arrays import Ints
 from scoreband.models.bank import Bank
@@ -15,14 +14,9 @@ def coding_of(options: Options) -> Coding:
     )
 
 
-def lowest_raw_score(bank: Bank | None, options: Options) -> int:
+def lowest_raw_score(bank: Bank, options: Options) -> int:
     """The sum of each item's lowest code times its weight. Any part of a bank will do."""
-    if bank is None and options.lowest_category:
-        raise InputError(
-            "--lowest-category needs --items. Without them, score items 0 and 1, or give their two "
-            "responses as --labels."
-        )
-    return int(coding_of(options).lowest_points(bank).sum()) if bank else 0
+    return int(coding_of(options).lowest_points(bank).sum())
 
 
 def points_of(bank: Bank, options: Options) -> Ints:

@@ -42,7 +42,8 @@ def _unmodelled(options: Options, conversion: Conversion, columns: int | None) -
         raise InputError(
             f"--length is {options.length}, but the table has fewer points. Correct it."
         )
-    return FixedTest(None, conversion, lowest, modelled=False)
+    points = conversion.top // columns if columns else 1
+    return FixedTest(None, conversion, lowest, modelled=False, points=points)
 
 
 def test_of(options: Options, bank: Bank | None, columns: int | None = None) -> FixedTest:
@@ -54,7 +55,7 @@ def test_of(options: Options, bank: Bank | None, columns: int | None = None) -> 
             f"--length is {options.length}, but there are {len(bank)} items. Leave it out."
         )
     tops: dict[str, int] = {}
-    lowest, conversion = lowest_raw_score(bank, options), None
+    lowest, conversion = lowest_raw_score(bank, options) if bank else 0, None
     if bank:
         tops["the items give"] = bank.top_score
     elif options.length:
@@ -81,7 +82,10 @@ def test_of(options: Options, bank: Bank | None, columns: int | None = None) -> 
             )
         tops[f"{name} gives"] = conversion.top
     if bank is None and options.lowest_category:
-        raise InputError("--lowest-category needs --items. Without them, score items 0 and 1.")
+        raise InputError(
+            "--lowest-category needs --items, or a table with its own SEMs. Without them, score "
+            "items 0 and 1, or give their two responses as --labels."
+        )
     if columns is not None:
         tops["the data's items give"] = columns
     if not tops:

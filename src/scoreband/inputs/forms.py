@@ -138,7 +138,7 @@ def _split(
     reader = Reader(data, reading, bank if isinstance(bank, Bank) else None, True)
     sheet = reader.source.whole(reader.expect)
     column = sheet.need(by, "--by")
-    people = Examinees.of(sheet, reader.roles, reader.coding, reader.flag)
+    people = Examinees.of(sheet, reader.roles, reader.coding, reading.on_error == "flag")
     people.column(column)  # which must be the same in all of an examinee's records
     cells, labels = sheet.text(column).alias("form"), [form.label for form in forms]
     values = cells.drop_nulls().unique()

@@ -13,7 +13,7 @@ from scoreband.io import extras, raw_scores
 from scoreband.io.examinees import Examinees
 from scoreband.io.finder import finder_of
 from scoreband.io.raw_scores import ABSENT
-from scoreband.io.responses import read_responses, read_right_wrong, with_items
+from scoreband.io.responses import read_alike, read_responses, with_items
 from scoreband.io.sheet import listing
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import Bank
@@ -32,6 +32,13 @@ class Scored(NamedTuple):
     answered: Ints | None = None  # the number of items in each sum
     incomplete: Flags | None = None  # those whom --max-missing leaves with no score
     column: str | None = None  # if the scores were read from one
+
+    @property
+    def complete(self) -> Ints:
+        """The scores, without those that are the sum of only some items."""
+        if self.answered is None:
+            return self.scores
+        return np.where(self.answered < self.test.length, ABSENT, self.scores)
 
     def weights(self, count_column: str | None = None) -> Floats:
         """How many examinees each row stands for, where they are taken as a group."""
@@ -58,14 +65,18 @@ def scored(
             )
         return from_column(people, column, options, test or test_of(options, bank))
     people = with_items(people, bank) if bank else people
-    own, responses = _responses(people, options, bank)
-    items = len(own) if own else responses.longest
-    test = test or test_of(options, own if bank else None, None if bank else items)
+    if bank:
+        own, responses = read_responses(people, bank, trim=True)  # the test is the data's items
+        test = test or test_of(options, own)
+    else:
+        test = test or test_of(options, None, len(_item_names(people, options)))
+        responses = _without_bank(people, options, test)
     as_given = None
     if options.max_missing and people.coding.blanks_omitted:
-        as_given = _responses(replace(people, coding=people.coding.leaving_blanks), options, bank)[
-            1
-        ]
+        plain = replace(people, coding=people.coding.leaving_blanks)
+        as_given = (
+            read_responses(plain, bank, True)[1] if bank else _without_bank(plain, options, test)
+        )
     return summed(people, responses, options, test, as_given)
 
 
@@ -78,23 +89,27 @@ def from_column(people: Examinees, column: str, options: Options, test: FixedTes
     return Scored(people, test, scores, column=column)
 
 
-def _responses(
-    people: Examinees, options: Options, bank: Bank | None
-) -> tuple[Bank | None, Responses]:
-    """The test is the items that the data have."""
-    if bank:
-        return read_responses(people, bank, trim=True)
+def _item_names(people: Examinees, options: Options) -> list[str]:
+    """Where there is no bank to name them."""
     if people.item_column and people.long:
-        names = people.sheet.text(people.item_column).drop_nulls().unique(maintain_order=True)
-        alike = bank_of(Options(items={"item": names, "b": [0] * len(names)}))
-        people.coding.check_banks([alike])
-        return read_responses(people, alike)
+        names = people.sheet.text(people.item_column)
+        return names.drop_nulls().unique(maintain_order=True).to_list()
     if len(people.free) < (1 if options.length == 1 else 2):
         raise InputError(
             f"{people.sheet.source} has no column 'raw' and no item responses. Name the column "
             f"of raw scores with --raw-column: one of {listing(people.sheet.columns)}."
         )
-    return None, read_right_wrong(people)
+    return [*people.free]
+
+
+def _without_bank(people: Examinees, options: Options, test: FixedTest) -> Responses:
+    """Every item is worth the same."""
+    if not people.long:
+        return read_alike(people, test.top // test.length)
+    steps = {f"b{step}": [step] * test.length for step in range(1, test.top // test.length + 1)}
+    alike = bank_of(Options(items={"item": _item_names(people, options), **steps}, model="pcm"))
+    people.coding.check_banks([alike])
+    return read_responses(people, alike)[1]
 
 
 def summed(
@@ -108,9 +123,8 @@ def summed(
 
     A sum of some of the items is no raw score, so it is refused unless an option allows for it.
     """
-    bank = test.bank
-    items = len(bank) if bank else test.top
-    if bank and people.coding.blanks_omitted and bank.top.max() > 1:
+    bank, items = test.bank, test.length
+    if people.coding.blanks_omitted and test.has_ordered_items:
         raise InputError(
             "--omitted=blank would give the lowest score for each unanswered item, and some have "
             f"ordered categories. Leave it out, and {_other_ways(people, options)}."
@@ -153,10 +167,7 @@ def _reject_gaps(
     people: Examinees, options: Options, test: FixedTest, chunk: Chunk, partial: Ints, start: int
 ) -> None:
     who, bank = partial + start, test.bank
-    too_few = (
-        f"fewer than {len(bank) if bank else test.top} responses, whose sum would not be a raw "
-        "score on this test"
-    )
+    too_few = f"fewer than {test.length} responses, whose sum would not be a raw score on this test"
     remedies = [_other_ways(people, options).capitalize()]
     if isinstance(chunk, Records):
         assert people.first_rows is not None and people.id_column
@@ -171,7 +182,7 @@ def _reject_gaps(
             0,
             f"The blanks fall in blocks: for several forms, name their column with --by{bank_too}",
         )
-    elif not people.coding.blanks_omitted and (bank is None or bank.top.max() == 1):
+    elif not people.coding.blanks_omitted and not test.has_ordered_items:
         remedies.append("If blanks are wrong answers, add --omitted=blank")
     item = int(chunk[partial[0]].argmin())
     columns = [c for c in people.free if bank and bank.names and finder_of(bank)(c) == item]

@@ -151,10 +151,10 @@ def read_responses(people: Examinees, bank: Bank, trim: bool = False) -> tuple[B
     return bank.take(items), responses
 
 
-def read_right_wrong(people: Examinees) -> Responses:
+def read_alike(people: Examinees, top: int) -> Responses:
     """Without a bank, the free columns are the items. Those of a string go by number."""
     names = [*people.free]
     if people.known.string:
         names = [name.rpartition("[")[2].removesuffix("]") for name in names]
-    people.coding.check_items(names, [1])
-    return read_wide(people, people.coding.of_items(names, [1] * len(names), {}), names)
+    people.coding.check_items(names, [top])
+    return read_wide(people, people.coding.of_items(names, [top] * len(names), {}), names)

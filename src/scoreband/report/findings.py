@@ -52,9 +52,8 @@ def of_precision(study: "Precision", columns: Mapping["Score", tuple[str, str]])
         if kind in ("theta", "linear") and f"{name}_mean" in study.summary:
             bias = (study.summary[f"{name}_mean"] - study.summary[true]).to_numpy()
             at = int(np.abs(bias).argmax())
-            lines.append(
-                f"Its bias is greatest, {bias[at]:+.3g}, at a true score of {study.summary[true][at]:z.4g}."
-            )
+            where = f"at a true score of {study.summary[true][at]:z.4g}"
+            lines.append(f"Its bias is greatest, {bias[at]:+.3g}, {where}.")
         for row in () if study.cuts is None else study.cuts.iter_rows(named=True):
             lines.append(f"At the cut of {row['cut']:.10g} its SEM is {row[sem]:.3g}.")
     if study.marginal is None:

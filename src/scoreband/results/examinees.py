@@ -8,7 +8,7 @@ from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -22,9 +22,6 @@ from scoreband.report.tally import Tally
 from scoreband.results.frames import frame_of, kept_columns, stacked, statuses, to_pandas
 from scoreband.results.scores import Part
 from scoreband.results.writing import Writer, count_statuses, note_statuses
-
-if TYPE_CHECKING:
-    pass
 
 T = TypeVar("T")
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from scoreband.bands.classical import OBTAINED
+from scoreband.errors import InputError
 from scoreband.inputs import published
 from scoreband.inputs.bank import optional_bank
 from scoreband.inputs.examinees import Reader
@@ -15,12 +16,65 @@ from scoreband.inputs.raw_scores import Scored, scored
 from scoreband.inputs.rule import rule_of, rules_of
 from scoreband.io.raw_scores import ABSENT
 from scoreband.io.score_columns import Columns, Declaration, columns_of
-from scoreband.models.arrays import Floats
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.status import Status
 from scoreband.options.declarations import Options
 from scoreband.report import methods
-from scoreband.results.frames import statuses
+from scoreband.results.frames import statuses, without
 from scoreband.results.scores import Part, band_columns, declaration_of, level_columns, score_table
+from scoreband.scales.reporting import RAW
+from scoreband.scoring.prorating import part_of, prorated
+from scoreband.scoring.rule import ScoringRule
+
+_UNSCORED = [Status.NO_RESPONSES, Status.INVALID, Status.INCOMPLETE]
+_MOST_SETS = 5_000  # of answered items, as each needs a score table
+
+
+class _Lookup:
+    """Rows with only a status, the score table, and a table for each set of answered items."""
+
+    def __init__(self, rule: ScoringRule, prorate: bool) -> None:
+        table = score_table(rule)
+        table = table.cast({RAW.name: pl.Float64}) if prorate else table
+        unscored = statuses(np.array(_UNSCORED)).to_frame()
+        self.table = pl.concat([table.clear(), unscored, table], how="diagonal", rechunk=True)
+        self.rule, self.prorate, self.starts = rule, prorate, dict[bytes, int]()
+
+    def _starts(self, answered: Flags) -> Ints:
+        """Of the table for each row's set of items."""
+        test = self.rule.test
+        if test.bank is None:  # the items are alike
+            answered = np.sort(answered)
+        packed = np.packbits(answered, axis=1)
+        keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0]
+        sets, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        new = {k: row for k, row in zip(sets.tolist(), firsts, strict=True) if k not in self.starts}
+        if len(self.starts) + len(new) > _MOST_SETS:
+            raise InputError(
+                f"--prorate takes at most {_MOST_SETS:,} different sets of answered items, and "
+                "these examinees have more. Score their patterns with 'scoreband score'."
+            )
+        tables, height = [self.table], self.table.height
+        for key, row in new.items():
+            tables.append(score_table(self.rule, prorated(self.rule, part_of(test, answered[row]))))
+            self.starts[key], height = height, height + tables[-1].height
+        self.table = pl.concat(tables, rechunk=True)
+        return np.take([self.starts[key] for key in sets.tolist()], places)
+
+    def columns(self, found: Scored) -> list[pl.Series]:
+        rows, absent = (found.scores + len(_UNSCORED)).astype(np.uint32), found.scores == ABSENT
+        rows[absent] = found.people.invalid[absent]
+        if found.incomplete is not None:
+            rows[found.incomplete] = _UNSCORED.index(Status.INCOMPLETE)
+        if not self.prorate:
+            return self.table[rows].get_columns()
+        assert found.responses and found.answered is not None
+        if len(partial := np.flatnonzero(found.complete != found.scores)):
+            length = found.test.length
+            answered = found.responses.matrix(np.arange(length), length)[partial] >= 0
+            rows[partial] = self._starts(answered) + found.scores[partial]
+        counts = without(pl.Series("n_items", found.answered), found.people.invalid)
+        return [counts, *self.table[rows].get_columns()]
 
 
 def looked_up(options: Options) -> Iterator[Part]:
@@ -37,25 +91,16 @@ def looked_up(options: Options) -> Iterator[Part]:
     def counts() -> Floats:
         """Of the whole file, which is read once more if it comes in parts."""
         every = parts() if found.people.sheet.more else [found]
-        tallies = (np.bincount(p.scores + 1, p.weights(), p.test.top + 2)[1:] for p in every)
+        tallies = (np.bincount(p.complete + 1, p.weights(), p.test.top + 2)[1:] for p in every)
         return np.asarray(reduce(np.add, tallies), np.float64)
 
-    table = None
+    lookup = None
     for found in parts():
-        if table is None:
+        if lookup is None:
             rule = rule_of(options, found.test, reference_counts(options, found.test, counts))
             methods.note_rule(rule)
-            # Three more rows, with nothing but a status, for those who have no score.
-            table, declared = score_table(rule), declaration_of(rule)
-            unscored = statuses(
-                np.array([Status.NO_RESPONSES, Status.INVALID, Status.INCOMPLETE])
-            ).to_frame()
-            table = pl.concat([table.clear(), unscored, table], how="diagonal", rechunk=True)
-        rows, absent = (found.scores + 3).astype(np.uint32), found.scores == ABSENT
-        rows[absent] = found.people.invalid[absent]
-        if found.incomplete is not None:
-            rows[found.incomplete] = 2
-        yield Part(found.people, table[rows].get_columns(), [declared])
+            lookup, declared = _Lookup(rule, options.prorate), declaration_of(rule)
+        yield Part(found.people, lookup.columns(found), [declared])
 
 
 def from_manual(options: Options) -> Iterator[Part]:

@@ -20,11 +20,20 @@ class FixedTest:
     conversion: Conversion
     lowest: int  # raw score
     modelled: bool = True  # False if all that is known of its errors is the table's own SEMs
+    points: int = 1  # of each item, where there is no bank
 
     @property
     def top(self) -> int:
         """The highest raw score, counting from 0."""
         return self.conversion.top
+
+    @property
+    def length(self) -> int:
+        return len(self.bank) if self.bank else self.top // self.points
+
+    @property
+    def has_ordered_items(self) -> bool:
+        return bool((self.bank.top.max() if self.bank else self.points) > 1)
 
     @property
     def raw(self) -> Floats:

@@ -3,10 +3,18 @@
 import numpy as np
 
 from scoreband.bands.raw import z_value
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Flags, Floats, Ints
+from scoreband.scales.conversion import Conversion
 from scoreband.scales.reporting import LINEAR, RAW, THETA, Banded, Issued, Rules
 from scoreband.scoring.fixed_test import FixedTest
 from scoreband.scoring.rule import OwnBands, ScoringRule
+
+
+def part_of(test: FixedTest, answered: Flags) -> FixedTest:
+    """The test of some items alone, with raw scores from 0."""
+    bank = test.bank and test.bank.subset(np.flatnonzero(answered))
+    top = bank.top_score if bank else test.points * int(answered.sum())
+    return FixedTest(bank, Conversion.empty(top), 0, test.modelled, test.points)
 
 
 def prorated(rule: ScoringRule, answered: FixedTest) -> Issued:
