@@ -120,7 +120,7 @@ def test_layout_volume_and_threads_do_not_change_a_score(estimator):
     )
     shuffled = records.sample(fraction=1, shuffle=True, seed=1)
     for other in (
-        scoreband.score(responses[:30], bank, **options),
+        scoreband.score(responses[:30], bank, lowest_category=0, **options),
         scoreband.score(shuffled, bank, **options).sort("id"),
     ):
         same = whole.head(len(other))

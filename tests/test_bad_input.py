@@ -52,7 +52,7 @@ CASES = [
     (DATA, "1,0/0,1", ["2 columns", "3 items"]),
     (DATA, "id,item,response/a,q1,1/a,q9,0", ["row 2", "'q9' is not in the bank"]),
     (DATA, "id,item,response/a,q1,1/b,q1,1/a,Q1,0", ["row 3", "id 'a'", "twice"]),
-    (DATA, "id,item,response/a,q1,0/a,q3,3", ["row 2", "item 'q3'", "0 to 2"]),
+    (DATA, "id,item,response/a,q3,0/b,q3,3", ["row 2", "item 'q3'", "0 to 2"]),
     (DATA, "id,item,response/a,q1,0/,q2,1", ["row 2", "column 'id'"]),
     (DATA, "who,item,response/a,q1,0", ["--id-column", "'who'"]),
     (DATA + " --keep room", "id,item,response,room/a,q1,0,1/a,q2,0,2", ["row 2", "differs"]),

@@ -55,7 +55,8 @@ def test_change_reads_the_other_commands_results(run, folder):
         "id,q1,q2,q3\nb4,1,0,1\n0007,1,1,2\nZoë,1,0,2\nNA,0,1,1\n", "utf-8"
     )
     for name in ("wide", "later"):
-        run(f"score {name}.csv --items bank.csv --estimator ml --linear 10:50 --out {name}_ml.csv")
+        rules = "--items bank.csv --lowest-category 0 --estimator ml --linear 10:50"
+        run(f"score {name}.csv {rules} --out {name}_ml.csv")
     status, out, err = run("change wide_ml.csv later_ml.csv")
     found = change("wide_ml.csv", "later_ml.csv")
     assert (status, out) == (0, found.write_csv()) and "Score: scale" in err

@@ -108,9 +108,9 @@ def test_examinees_get_the_row_of_their_sum():
 
 
 def test_sums_that_could_count_from_0_or_1_are_refused():
-    with refused("no raw score below 4"):
+    with refused("no raw score of 0"):
         scoreband.intervals([4, 8], **OPTIONS)
-    assert scoreband.intervals([3, 8], **OPTIONS)["raw"].to_list() == [3, 8]
+    assert scoreband.intervals([0, 8], **OPTIONS)["raw"].to_list() == [0, 8]
 
 
 def test_an_incomplete_ordered_record_is_never_summed():
@@ -119,5 +119,5 @@ def test_an_incomplete_ordered_record_is_never_summed():
     for data in (wide, long):
         with refused(r"id 'p'.*'scoreband score'"):
             scoreband.intervals(data, lowest_category=1, **OPTIONS)
-    with refused("incomplete ordered-category"):
+    with refused("some have ordered categories"):
         scoreband.intervals(wide, lowest_category=1, omitted="blank", **OPTIONS)

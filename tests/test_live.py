@@ -36,9 +36,10 @@ def finish(attempt, respond=lambda name: int(name[1:]) % 2):
     [*((pool(90), d) for d in DESIGNS), (MIXED, {"length": 7}), (MIXED, {"stop_se": 0.1})],
 )
 def test_a_live_attempt_makes_the_choices_of_a_simulated_one(items, design):
+    design = design | {"lowest_category": 0}
     study = scoreband.simulate(items, **design, population="normal:0:1", simulees=12)
     test, estimator = AdaptiveTest(items, **design), study.summary["estimator"][0]
-    scores = scoreband.score(study.records, items, estimator=estimator)
+    scores = scoreband.score(study.records, items, estimator=estimator, lowest_category=0)
     for number, records in enumerate(study.records.partition_by("id")):
         attempt = finish(test.start(), dict(records["item", "response"].rows()).__getitem__)
         assert attempt.records.drop("theta", "se").equals(records.drop("id", "theta", "se"))

@@ -98,7 +98,7 @@ def test_without_ids_a_blank_row_is_an_absent_examinee(folder):
 def test_row_names_and_text_columns_are_not_items(folder):
     Path("x.csv").write_text('"",Remarks,q2,q1\n"p1",late,0,1\n"p2",,1,1\n')
     expected = scoreband.score({"id": ["p1", "p2"], "q2": [0, 1], "q1": [1, 1]}, "bank.csv")
-    assert scoreband.score("x.csv", "bank.csv").equals(expected)
+    assert scoreband.score("x.csv", "bank.csv", withdrawn="q3").equals(expected)
 
 
 def test_a_kept_item_is_still_scored(folder):
@@ -163,7 +163,7 @@ def test_every_kind_of_table_in_memory(folder):
         [[1, 0, 2], [0, None, 1], [True, True, False]],
     ):
         assert scoreband.score(data, Path("bank.csv"), missing=-1).equals(expected)
-    assert scoreband.score(matrix[0], "bank.csv").equals(expected[0])
+    assert scoreband.score(matrix[0], "bank.csv", lowest_category=0).equals(expected[0])
     assert scoreband.score(matrix[:0], "bank.csv").schema == expected.schema
 
 
@@ -185,7 +185,9 @@ def test_pandas_in_gives_pandas_out_with_its_index(folder):
     assert result["tested"].equals(data["tested"])
     close(result["theta"], expected["theta"], 0)
 
-    records = scoreband.score(pd.read_csv("long.csv", dtype={"id": str}), "bank.csv")
+    records = scoreband.score(
+        pd.read_csv("long.csv", dtype={"id": str}), "bank.csv", lowest_category=0
+    )
     assert records["id"].tolist() == ["0007", "b4"]
     series = scoreband.intervals(pd.Series([3, None], index=["x", "y"]), length=3)
     assert series.loc["y", "status"] == "no_responses"

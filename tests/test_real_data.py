@@ -53,7 +53,7 @@ def test_promis_items_scored_from_one():
     bank = promis(["EDDEP04"])
     result = scoreband.score([[5], [1]], bank, lowest_category=1)
     close(result["theta", "se"], [[2.35189, 0.54430], [-0.53342, 0.72955]], 5e-6)
-    with refused(r"id 'p', column 'EDDEP04': 5 is not"):
+    with refused("contradicts the bank, where item 'EDDEP04' counts from 1"):
         scoreband.score({"id": ["p"], "EDDEP04": [5]}, bank, lowest_category=0)
     short_form = promis(["EDDEP04", "EDDEP06", "EDDEP29", "EDDEP41"])
     lowest = scoreband.intervals([[1] * 4], items=short_form, lowest_category=1, linear="10:50")

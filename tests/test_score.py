@@ -206,7 +206,13 @@ def test_a_stated_grid_is_used_as_it_is():
     responses = oracle.random_responses(np.random.default_rng(6), items, 8)
     for points in (2, 16, 40, 241):
         nodes = np.linspace(-4, 4, points)
-        result = score(responses, bank_of(items), grid=(-4, 4, points), prior="normal:0.2:1.1")
+        result = score(
+            responses,
+            bank_of(items),
+            grid=(-4, 4, points),
+            prior="normal:0.2:1.1",
+            lowest_category=0,
+        )
         for row, theta, se in zip(responses, result["theta"], result["se"], strict=True):
             height = oracle.Pattern(items, row).log_likelihood(nodes)
             weights = special.softmax(height + stats.norm.logpdf(nodes, 0.2, 1.1))

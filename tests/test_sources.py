@@ -85,7 +85,7 @@ def test_statistics_packages(kind):
     )
     getattr(pyreadstat, f"write_{kind.replace('xpt', 'xport')}")(frame, f"x.{kind}")
     expected = scoreband.score({"id": [7, 12], "q1": [1, 0], "q3": [0, None]}, "bank.csv")
-    assert scoreband.score(f"x.{kind}", "bank.csv").equals(expected)
+    assert scoreband.score(f"x.{kind}", "bank.csv", ignore="name").equals(expected)
 
 
 def test_a_declared_missing_value_must_be_explained():

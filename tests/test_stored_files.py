@@ -14,7 +14,7 @@ RESPONSES = ROOT / "examples" / "responses.csv"
 @pytest.mark.parametrize(("version", "more"), [("0_1", {}), ("0_2", {"subscores": "content"})])
 def test_settings_and_banks_give_the_stored_scores(version, more, folder):
     shutil.copytree(DATA / f"stored_{version}", folder, dirs_exist_ok=True)
-    found = scoreband.score(RESPONSES, settings="rules.toml", **more)
+    found = scoreband.score(RESPONSES, settings="rules.toml", lowest_category=0, **more)
     expected = pl.read_csv("scores.csv", schema=found.schema)
     assert found.drop(pl.selectors.float()).equals(expected.drop(pl.selectors.float()))
     close(found.select(pl.selectors.float()), expected.select(pl.selectors.float()), 1e-9)

@@ -9,9 +9,12 @@ from scipy import special
 from scoreband.adaptive import draws
 from scoreband.adaptive.simulees import Simulees
 from scoreband.errors import InputError
+from scoreband.inputs.coding import coding_of
 from scoreband.inputs.examinees import Reader
 from scoreband.inputs.method import method_of
 from scoreband.inputs.workers import workers_of
+from scoreband.io import decoding
+from scoreband.io.coding import booklet_names
 from scoreband.io.examinees import Examinees
 from scoreband.io.responses import read_in_bank
 from scoreband.io.sheet import listing
@@ -22,7 +25,7 @@ from scoreband.models.responses import Responses
 from scoreband.notes import note
 from scoreband.options.declarations import MAX_SIMULEES, Options
 from scoreband.scoring.scorer import score_patterns
-from scoreband.studies.plan import Plan
+from scoreband.studies.plan import NUMBER_CORRECT, Plan
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,10 @@ def _real(options: Options, plan: Plan) -> Cohort:
 def cohort_of(options: Options, plan: Plan, levels: Floats, population: Normal | None) -> Cohort:
     if options.responses is not None:
         return _real(options, plan)
+    if options.records or NUMBER_CORRECT in options.estimators:
+        bank = plan.engine.bank
+        book, keyed = coding_of(options).of_bank(bank), np.zeros(len(bank), np.bool_)
+        note(decoding.description(book, booklet_names(bank), keyed, "as none is stated"))
     if population:
         stated = options.simulees or options.replications
         count = (options.simulees or 1) * (options.replications or 1) if stated else 1000

@@ -75,28 +75,31 @@ def _booklet(options: Options, bank: Bank | None) -> Booklet:
     )
 
 
-def _is_elsewhere(name: str, options: Options) -> bool:
-    """Whether any of the job's tables has this column. A pipe is taken on trust."""
-    population = None if options.states_population else options.population
-    tables = [("the item bank", options.items, "items"), ("the population", population, "other")]
-    tables += [
-        ("the conversion table", options.scale, "scale"),
-        ("the input", options.examinees, ""),
-    ]
-    for what, given, role in tables:
-        if isinstance(given, Bank):
-            columns = [*given.attributes]
-        elif given is None:
-            continue
-        elif isinstance(given, str | Path) and not Path(given).is_file():
-            columns = [name] if role else []
-        else:
-            columns = []
-            with suppress(InputError):  # such as a bank that is not a table
-                columns = next(source_of(given, what, options, role).parts(Expect([name]))).columns
-        if named_by([name], columns):
-            return True
+def _has_column(name: str, given: object, what: str, role: str, options: Options) -> bool:
+    """What can be read only once is taken on trust."""
+    if isinstance(given, Bank):
+        return bool(named_by([name], [*given.attributes]))
+    if isinstance(given, Iterator) or (isinstance(given, str | Path) and not Path(given).is_file()):
+        return bool(role)
+    with suppress(InputError):  # such as a bank that is not a table
+        sheet = next(source_of(given, what, options, role).parts(Expect([name])))
+        return bool(named_by([name], sheet.columns))
     return False
+
+
+def is_a_column(name: str, options: Options) -> bool:
+    """Of any of the job's tables, which are opened once more to see."""
+    tables = [
+        (options.items, "the item bank", "items"),
+        (options.scale, "the conversion table", "scale"),
+        (None if options.states_population else options.population, "the population", "other"),
+        (options.examinees if options.by else None, "the input", ""),  # a form has only some
+    ]
+    return any(
+        _has_column(name, given, what, role, options)
+        for given, what, role in tables
+        if given is not None
+    )
 
 
 def _joined(sheets: list[Sheet]) -> Sheet:
@@ -144,7 +147,7 @@ class Reader:
         """A misspelt name would leave its column in use."""
         for name in self._unchecked:
             is_here = is_wildcard(name, sheet.columns) or named_by([name], sheet.columns)
-            if not is_here and not _is_elsewhere(name, self.options):
+            if not is_here and not is_a_column(name, self.options):
                 raise InputError(
                     f"{sheet.source} has no column {name!r}. Set --ignore to one of its columns: "
                     f"{listing(sheet.columns)}."

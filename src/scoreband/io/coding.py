@@ -30,6 +30,7 @@ class Categories(NamedTuple):
     lowest: int | None = None  # the lowest code, if it is stated
     labels: tuple[str, ...] = ()
     reverse: bool = False
+    takes_codes: bool = True  # beside any labels
 
     @property
     def codes(self) -> range:
@@ -42,9 +43,9 @@ class Categories(NamedTuple):
 
     @property
     def meanings(self) -> dict[str | float, int]:
-        """The code of each response. Labels leave stated codes in use, unless they are numbers."""
+        """The code of each response."""
         found = dict(zip(map(meaning_of, self.labels), self.codes, strict=False))
-        if not found or (self.lowest is not None and float not in map(type, found)):
+        if self.takes_codes:
             found.update(zip(self.codes, self.codes, strict=True))
         return found
 
@@ -254,15 +255,17 @@ class Coding:
         labels = tuple(joined.split("|")) if joined else given
         meanings = [*map(meaning_of, labels)]
         if self.lowest not in (None, lowest):
-            raise _contradiction("--lowest-category", name, f"counts from {lowest}")
+            raise _contradiction(f"--lowest-category={self.lowest}", name, f"counts from {lowest}")
         if given and [*map(meaning_of, given)] != meanings:
             raise _contradiction("--labels", name, f"has the labels {listing(labels)}")
         if {*map(type, meanings)} == {float} and lowest not in (None, meanings[0]):
-            option, first = ("--lowest-category", labels[0]) if joined else ("--labels", lowest)
-            raise _contradiction(option, name, f"counts from {first}")
+            option = f"--lowest-category={lowest}" if joined else "--labels"
+            raise _contradiction(option, name, f"counts from {labels[0] if joined else lowest}")
         if is_named and reverse == "false":
             raise _contradiction("--reverse", name, "is not reversed")
-        return Categories(top, lowest, labels, is_named or reverse == "true")
+        # A bank may describe both ways of exporting its items. --labels describes this file.
+        both = lowest is not None and not given and float not in map(type, meanings)
+        return Categories(top, lowest, labels, is_named or reverse == "true", both or not labels)
 
     def lowest_points(self, bank: Bank) -> Ints:
         """What each item adds to the raw score in its lowest category."""

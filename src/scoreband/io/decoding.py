@@ -60,7 +60,7 @@ def with_own_order(people: Examinees, column: str, kind: Categories, name: str) 
             f"{listing(labels)}, and item {name!r} has {kind.top + 1}. List the responses with "
             "--labels, lowest first, and name any other category with --missing."
         )
-    return kind._replace(labels=labels)
+    return kind._replace(labels=labels, takes_codes=False)
 
 
 def categories(
@@ -114,7 +114,7 @@ def settle(
     if any(kind.needs_proof for kind in book.kinds):
         _prove(people, book, names, cells)
     if notes_wanted():
-        people.known.note(f"Coding: {_description(book, names, keyed)}.")
+        people.known.note(description(book, names, keyed, "as each has a 0"))
 
 
 def _prove(
@@ -157,11 +157,12 @@ def how_to_state(book: Codebook) -> str:
     return f"Give {column}; or if all items count alike, add {options}."
 
 
-def _description(book: Codebook, names: Sequence[str], keyed: Flags) -> str:
+def description(book: Codebook, names: Sequence[str], keyed: Flags, unstated: str) -> str:
+    """For the notes. `unstated` says why items with no stated coding count from 0."""
     groups: dict[str, int] = {"scored by the key": int(keyed.sum())}
     counts = np.bincount(book.index[~keyed], minlength=len(book.kinds))
     for kind, count in zip(book.kinds, counts, strict=True):
-        text = f"{kind} (as each has a 0)" if kind.needs_proof else str(kind)
+        text = f"{kind} ({unstated})" if kind.needs_proof else str(kind)
         groups[text] = groups.get(text, 0) + int(count)
     each = [
         f"{text} for {count:,} {'item' if count == 1 else 'items'}"
@@ -171,7 +172,7 @@ def _description(book: Codebook, names: Sequence[str], keyed: Flags) -> str:
     turned = np.array([kind.reverse for kind in book.kinds])[book.index]
     if turned.any():
         each.append(f"reversed: {listing(compress(names, turned))}")
-    return "; ".join(each)
+    return f"Coding: {'; '.join(each)}."
 
 
 def not_a_response(people: Examinees, book: Codebook, item: int, name: str, value: float) -> str:
@@ -186,7 +187,7 @@ def not_a_response(people: Examinees, book: Codebook, item: int, name: str, valu
         is_alike = all(other.lowest in (None, 1) for other in book.kinds)
         how = "add --lowest-category=1" if is_alike else "say so in the bank's lowest_category"
         hints.insert(0, f"If responses count from 1, {how}")
-    if kind.lowest is None and {*map(type, kind.meanings)} == {str}:
+    if kind.lowest is None and not people.coding.labels and {*map(type, kind.meanings)} == {str}:
         hints.append("If responses are also given as numbers, add --lowest-category")
     if kind.top == 1 and not kind.labels and people.roles.offers("key"):
         hints.append("If it is an option, add a --key")

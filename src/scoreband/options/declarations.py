@@ -231,9 +231,9 @@ class Options:
         default=())
     labels: tuple[str, ...] = _option(FILE, "A,B", parts,
         "The responses as written, lowest first, such as Never,Rarely,Often or 0,0.5,1.", A_MODEL,
-        default=())
+        needs.WRITTEN, default=())
     reverse: tuple[str, ...] = _option(FILE, "A,B", parts,
-        "Items whose categories run the other way.", A_MODEL, default=())
+        "Items whose categories run the other way.", A_MODEL, needs.WRITTEN, default=())
     keep: tuple[str, ...] = _option(FILE, "A,B", parts,
         "Columns to carry into the result.", EXAMINEES, default=())
     ignore: tuple[str, ...] = _option(FILE, "A,B", parts,

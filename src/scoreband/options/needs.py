@@ -108,6 +108,10 @@ EXAMINEES = Need(
     lambda o: o.examinees is not None,
     "needs examinees' scores or responses. Add --responses=FILE, or leave it out.",
 )
+WRITTEN = Need(
+    lambda o: o.examinees is not None or (o.is_adaptive and not o.exact),
+    "says how responses are written, and this job has none. Leave it out.",
+)
 BINOMIAL = without("items", "is for the binomial model. Leave out --items.", clash=False)
 A_FIT = Need(
     lambda o: o.items is None and o.examinees is not None and not o.states_population,

@@ -139,9 +139,10 @@ class Attempt:
             if code is None and isinstance(response, bool | np.bool_) and not kind.labels:
                 code = kind.codes[int(response)] if kind.top == 1 else None
             if code is None:
+                scale = kind if kind.labels else f"{kind.codes[0]} to {kind.codes[-1]}"
                 raise InputError(
                     f"{response!r} is not a response to item {self.next_item!r}, which is scored "
-                    f"{kind}. Give one of those."
+                    f"{scale}. Give one of those."
                 )
             self._take(item, kind.scored(code))
 
