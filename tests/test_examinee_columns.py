@@ -47,9 +47,9 @@ def test_a_result_for_each_id_and_occasion():
     found = scoreband.score(VISITS | {"arm": [*"xxxxy"]}, BANK, **options)
     assert found["id", "raw", "visit", "arm"].equals(expected["id", "raw", "visit", "arm"])
     close(found["theta"], expected["theta"], 1e-9)
-    spelt = pd.DataFrame(VISITS | {"visit": ["Week 1", "End", "week 1 ", "END", "End"]})
+    spelt = pd.DataFrame(VISITS | {"visit": ["Week 1", "End", "week \uff11 ", "END", "End"]})
     assert scoreband.score(spelt, BANK, occasion_column="visit")["n_items"].tolist() == [2, 2, 1]
-    for data in (wide | {"visit": [1, None, 1]}, VISITS | {"visit": ["1", "NA", *"121"]}):
+    for data in (wide | {"visit": [1, None, 1]}, VISITS | {"visit": ["1", "#REF!", *"121"]}):
         with refused("row 2.*is not an occasion"):
             scoreband.score(data, BANK, occasion_column="visit")
     with refused("twice.*--occasion-column"):
@@ -216,16 +216,36 @@ RATED = {"item": NAMES[:2], "model": ["pcm"] * 2, "b1": [0, 0], "b2": [1, 1]}
 UNNAMED = {"b": BANK["b"][:2]}
 # Header, usual rows, odd rows, and the job.
 PARTED = {
-    "comments": ("id,q1,q2,q3,q4,note", ["1,0,1,1,"], ["1,0,0,0,ill", "1,1,1,1,12"], {"items": BANK}),
-    "by position": ("id,x,y,note", ["1,0,", "0,1,"], ["1,1,ill", "1,?,", "1,1,3"], {"items": UNNAMED}),
+    "comments": (
+        "id,q1,q2,q3,q4,note",
+        ["1,0,1,1,"],
+        ["1,0,0,0,ill", "1,1,1,1,12"],
+        {"items": BANK},
+    ),
+    "by position": (
+        "id,x,y,note",
+        ["1,0,", "0,1,"],
+        ["1,1,ill", "1,?,", "1,1,3"],
+        {"items": UNNAMED},
+    ),
     "proof": ("id,q1,q2", ["1,2", "2,1"], ["0,1", "1,0", "0,0", "3,1"], {"items": RATED}),
     "raw proof": ("id,raw", ["2", "3"], ["0", "9"], {"items": RATED}),
     "length": ("id,answers", ["1101", "0010"], ["11011", "110", ""], {}),
     "late strings": ("id,x", [""], ["1101", "0010", "11"], {"items": BANK}),
-    "late options": ("id,q1,q2,q3,q4", [",,,"], ["A,B,C,D", "1,0,1,1", "A,A,A,0"], {"items": BANK | {"key": [*"ABCD"]}}),
-    "scored": ("id,q1,q2,q3,q4", ["1,1,1,1", "2,1,1,1"], ["0,1,0,0", "3,4,2,2"], {"items": BANK | {"key": [1, 2, 3, 4]}}),
+    "late options": (
+        "id,q1,q2,q3,q4",
+        [",,,"],
+        ["A,B,C,D", "1,0,1,1", "A,A,A,0"],
+        {"items": BANK | {"key": [*"ABCD"]}},
+    ),
+    "scored": (
+        "id,q1,q2,q3,q4",
+        ["1,1,1,1", "2,1,1,1"],
+        ["0,1,0,0", "3,4,2,2"],
+        {"items": BANK | {"key": [1, 2, 3, 4]}},
+    ),
     "norms": ("id,raw,count", ["1,2", "3,1"], ["4,50", ","], {"length": 4, "norms": "stanine"}),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("kind", PARTED)

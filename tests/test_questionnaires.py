@@ -266,14 +266,29 @@ def test_a_live_test_has_no_proof():
 def test_the_notes_say_the_coding(caplog):
     caplog.set_level(logging.INFO, "scoreband")
     for job, words in [
-        (lambda: scoreband.score([[4, 2, 5, 1]], GRADED | TURNED | FROM_ONE), "1 to 5 for 4 items; reversed: 'q2', 'q4'"),
-        (lambda: scoreband.score([[0, 0]], MIXED), "0 or 1 for 1 item; 0 to 3 (as each has a 0) for 1 item"),
+        (
+            lambda: scoreband.score([[4, 2, 5, 1]], GRADED | TURNED | FROM_ONE),
+            "1 to 5 for 4 items; reversed: 'q2', 'q4'",
+        ),
+        (
+            lambda: scoreband.score([[0, 0]], MIXED),
+            "0 or 1 for 1 item; 0 to 3 (as each has a 0) for 1 item",
+        ),
         (lambda: scoreband.score(long(wide(WORDS[:4])), GRADED | LABELLED), "'Never', 'Rarely'"),
         (lambda: scoreband.intervals({"answers": ["AB"]}, key="AB"), "scored by the key for 2"),
-        (lambda: scoreband.intervals({"raw": [4]}, items=GRADED | FROM_ONE), "raw scores from 4 to 20"),
-        (lambda: scoreband.intervals(90, mean=100, sd=15, reliability=0.9), "the scores as they are"),
-        (lambda: scoreband.simulate(GRADED | FROM_ONE, length=2, thetas=0, records="r.csv"), "1 to 5 for 4"),
-    ]:  # fmt: skip
+        (
+            lambda: scoreband.intervals({"raw": [4]}, items=GRADED | FROM_ONE),
+            "raw scores from 4 to 20",
+        ),
+        (
+            lambda: scoreband.intervals(90, mean=100, sd=15, reliability=0.9),
+            "the scores as they are",
+        ),
+        (
+            lambda: scoreband.simulate(GRADED | FROM_ONE, length=2, thetas=0, records="r.csv"),
+            "1 to 5 for 4",
+        ),
+    ]:
         caplog.clear()
         job()
         assert f"Coding: {words}" in caplog.text

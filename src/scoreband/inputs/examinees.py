@@ -13,7 +13,7 @@ from scoreband.inputs.coding import coding_of
 from scoreband.inputs.files import source_of
 from scoreband.inputs.workers import with_progress
 from scoreband.io import answers, keys
-from scoreband.io.answers import Booklet
+from scoreband.io.booklet import Booklet
 from scoreband.io.coding import Coding, booklet_names
 from scoreband.io.columns import is_wildcard, named_by
 from scoreband.io.examinees import Examinees, Known, Roles, TooFewRowsError, long_columns

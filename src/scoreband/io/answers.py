@@ -1,126 +1,23 @@
 """From answers as they were collected to scored responses: strings, keys, withdrawn items."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from scoreband.errors import InputError
 from scoreband.io import extras, raw_scores
+from scoreband.io.booklet import Booklet
 from scoreband.io.coding import MISSING, OMITTED
-from scoreband.io.examinees import STRING_HEADERS, Examinees
+from scoreband.io.examinees import Examinees
 from scoreband.io.finder import Finder
-from scoreband.io.keys import Key, cells_for, option_in
-from scoreband.io.sheet import BLANK_WORDS, listing
+from scoreband.io.forks import need_threads
+from scoreband.io.keys import cells_for, option_in
+from scoreband.io.sheet import listing
+from scoreband.io.strings import spread, string_column
 
 _NO_MARK = ".*"  # in a string of options: left blank, and marked twice
-
-
-@dataclass(frozen=True)
-class Booklet:
-    """The items as they were given, withdrawn ones too."""
-
-    names: tuple[str, ...] = ()  # all the bank's, or their numbers; empty without a bank
-    named: bool = False
-    withdrawn: tuple[str, ...] = ()
-    key: Key | None = None
-    ordered: frozenset[str] = frozenset()  # the items that have more than two categories
-    length: int = 0  # if nothing else tells
-    has_table: bool = False  # whether a conversion table will confirm the number of items
-    attributes: Collection[str] = ()  # the bank's
-    scores: Collection[str] = ("0", "1")  # how right/wrong items are written once they are scored
-    labels: Collection[str] = ()  # of any item
-
-    @property
-    def size(self) -> int:
-        return (
-            len(self.key.answers)
-            if self.key and not self.key.names
-            else len(self.names) or self.length
-        )
-
-
-def _string_column(people: Examinees, booklet: Booklet) -> str:
-    """Empty if there is none."""
-    sheet, size, free = people.sheet, booklet.size, people.free
-    if people.roles.string:
-        return sheet.need(people.roles.string, "--string-column")
-    is_wide = len(free) >= max(size or 99, 3) and "*" not in people.roles.ignore
-    if people.long or is_wide or not free or not isinstance(sheet.data, pl.DataFrame):
-        return ""
-    if booklet.named and sheet.named and max(map(Finder(booklet.names), free)) >= 0:
-        return ""
-    named = people.find(*STRING_HEADERS)
-    if named and named in free and sheet.series(named).dtype == pl.String:
-        return named
-    fits = []
-    for rows in people.samples() if 2 < size > len(free) else ():
-        lengths = {column: sheet.text(column)[rows].str.len_chars() for column in free}
-        texts = [column for column in free if sheet.series(column).dtype == pl.String]
-        fits = [c for c in texts if (lengths[c] == size).sum() * 2 > lengths[c].count()]
-        if fits or all(n.count() for n in lengths.values()):
-            break
-    if len(fits) > 1:
-        raise InputError(
-            f"{sheet.source}: each of the columns {listing(fits)} could hold the answers. Name the "
-            "one that does with --string-column."
-        )
-    return fits[0] if fits else ""
-
-
-def _length(people: Examinees, column: str) -> int | None:
-    """Where only the strings tell it, the first ones must agree. None if there are none."""
-    cells, trimmed = people.sheet.series(column).cast(pl.String), people.sheet.text(column)
-    trimmed = trimmed.scatter(trimmed.str.to_lowercase().is_in([*BLANK_WORDS]).arg_true(), None)
-    for rows in people.samples():
-        lengths = trimmed[rows].str.len_chars()
-        if lengths.count():
-            size = max(lengths.drop_nulls())
-            if len(odd := ((lengths != size) & (cells[rows].str.len_chars() != size)).arg_true()):
-                raise people.fault(
-                    odd[0],
-                    column,
-                    f"has {lengths[odd[0]]} answers, and {people.sheet.row_name(lengths.arg_max() or 0)} "
-                    f"has {size}. Give the number of items with --length.",
-                )
-            return int(size)
-    return None
-
-
-def _spread(people: Examinees, column: str, booklet: Booklet) -> Examinees:
-    """Give each character its own column."""
-    sheet, cells, known = people.sheet, people.sheet.series(column), people.known
-    if cells.dtype.is_numeric() and not sheet.first_line:
-        raise InputError(
-            f"{sheet.source}, column {column!r} holds numbers, which have lost any leading zeros. "
-            "Store the answers as text."
-        )
-    cells, trimmed = cells.cast(pl.String), sheet.text(column)
-    known.length = booklet.size or known.length or _length(people, column)
-    size = known.length or 1
-    cells = cells.zip_with((cells.str.len_chars() == size).fill_null(False), trimmed)
-    absent = trimmed.str.to_lowercase().is_in([*BLANK_WORDS]) & (cells.str.len_chars() != size)
-    wrong = ((cells.str.len_chars() != size) & ~absent).fill_null(False)
-    rows = wrong.arg_true().to_numpy()
-    people.reject(
-        rows, rows, column, f"does not have one character for each of {size} items. Correct it"
-    )
-    cells = cells.scatter((wrong | absent).arg_true(), None)
-
-    others = [name for name in people.free if name != column]
-    if not sheet.named and others == ["1"] and people.id_column is None:
-        people = replace(people, id_column="1")
-    elif others:
-        extras.check_forms(people, booklet.attributes, column)
-        extras.set_aside(people, others)
-    by_name = booklet.named and size == len(booklet.names)
-    free = booklet.names if by_name else tuple(f"{column}[{n + 1}]" for n in range(size))
-    letters = (pl.first().str.slice(n, 1).alias(name) for n, name in enumerate(free))
-    spread = sheet.with_columns(cells.to_frame().select(letters))
-    sheet = replace(spread, named=sheet.named or by_name)
-    return replace(people, sheet=sheet, free=free, by_position=not by_name)
 
 
 def _without_others(people: Examinees, booklet: Booklet) -> Examinees:
@@ -258,6 +155,8 @@ def _wide(people: Examinees, booklet: Booklet) -> Examinees:
     gone = [column for column, item in items.items() if item in withdrawn]
     people = replace(people, free=tuple(column for column in people.free if column not in gone))
     keyed = {column: right[item] for column, item in items.items() if item in right}
+    if keyed:
+        need_threads()
     if key and keyed and not _already_scored(people, booklet, right, [*map(sheet.series, keyed)]):
         _note(people, len(keyed))
         options = key.options(right)
@@ -313,9 +212,9 @@ def prepare(people: Examinees, booklet: Booklet, raw_will_do: bool) -> Examinees
     if has_raw and people.sheet.named:
         return people
     if known.string is None:
-        known.string = _string_column(people, booklet)
+        known.string = string_column(people, booklet)
     if known.string:
-        people = _spread(people, known.string, booklet)
+        people = spread(people, known.string, booklet)
     elif not people.long and not has_raw:
         people = _without_others(people, booklet)
     if booklet.key or booklet.withdrawn:

@@ -1,5 +1,6 @@
 """How responses are written: the codes for no response, and each item's categories."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,8 +19,8 @@ MISSING, OMITTED = -1e30, -2e30  # the numbers that stand for codes which are wo
 
 
 def meaning_of(cell: str) -> str | float:
-    """A number by its value, and text without its letter case and spacing."""
-    number = number_in(cell)
+    """A number by its value, and text without its letter case, width and spacing."""
+    number = number_in(cell := unicodedata.normalize("NFKC", cell))
     return "".join(cell.casefold().split()) if number is None else number
 
 

@@ -1,5 +1,6 @@
 """A file of examinees: who they are, and the columns that travel with their scores."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from scoreband.notes import note
 
 RESPONSE_HEADERS = ("response", "resp")
 STRING_HEADERS = ("responses", "answers", "response string", "pattern")
+_SHEET_ERROR = re.compile(r"#(n/a|.*[!?])")  # such as #REF!
 SAMPLE_ROWS = 1_000  # the first so many decide how a file is read, whatever its size
 
 
@@ -202,7 +204,8 @@ class Examinees:
         """A number for each row's, whatever its letter case and spacing."""
         cells, places = distinct(self.sheet.text(column))
         meanings, numbers = [*map(meaning_of, cells)], dict[str | float, int]()
-        if len(blank := np.flatnonzero(np.take([m in BLANK_WORDS for m in meanings], places))):
+        unknown = [m in BLANK_WORDS or bool(_SHEET_ERROR.fullmatch(str(m))) for m in meanings]
+        if len(blank := np.flatnonzero(np.take(unknown, places))):
             raise self.fault(blank[0], column, "is not an occasion. Give every row its own.")
         return np.take([numbers.setdefault(m, len(numbers)) for m in meanings], places).astype(int)
 
@@ -275,12 +278,16 @@ class Examinees:
 
     def varies(self, column: str) -> int | None:
         """The first row, if any, that differs from its examinee's first record."""
-        cells, rows = plain(self.sheet.written(column)), self.first_rows
-        if self.starts is None or rows is None:
+        if self.starts is None:
             return None
-        every = np.arange(len(cells)) if self.order is None else self.order
-        differs = cells.gather(every).ne_missing(cells.gather(rows.repeat(np.diff(self.starts))))
-        return int(every[differs.arg_true()[0]]) if differs.any() else None
+        cells = plain(self.sheet.written(column))
+        cells = cells if self.order is None else cells.gather(self.order)
+        changes = cells[1:].ne_missing(cells[:-1]).to_numpy(writable=True)
+        changes[self.starts[1:-1] - 1] = False
+        if not changes.any():
+            return None
+        place = int(changes.argmax()) + 1
+        return place if self.order is None else int(self.order[place])
 
     def column(self, column: str) -> pl.Series:
         """One value for each examinee. In a long table, all their records must agree on it."""

@@ -46,6 +46,8 @@ def without_text(people: Examinees, items: int, words: Collection[str]) -> Exami
     `items` is 0 if the number of items is yet to be confirmed. `words` are as for `has_responses`.
     """
     known = people.known
+    if not isinstance(people.sheet.data, pl.DataFrame):
+        return people
     if known.text is None:
         columns = people.free if len(people.free) > items else ()
         quiet = [column for column in columns if not has_responses(people, column, words)]

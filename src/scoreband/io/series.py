@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from scoreband.io.forks import need_threads
+
 
 def is_odd(dtype: pl.DataType) -> bool:
     """Whether polars has no plain text for this type."""
@@ -42,6 +44,7 @@ def plain(cells: pl.Series) -> pl.Series:
 
 def distinct(cells: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
     """A column's different cells as text, and each row's place among them."""
+    need_threads()
     text = cells.alias("").cast(pl.String).fill_null("")
     found = text.unique(maintain_order=True)
     return found, text.cast(pl.Enum(found)).to_physical().to_numpy()
