@@ -271,7 +271,14 @@ def test_any_part_size_gives_the_same_result(kind, monkeypatch):
     assert scored
 
 
-def test_one_string_too_long(monkeypatch):
+def test_a_comment_column_whose_first_text_is_late(monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_CHARACTERS", 20_000)
+    Path("x.csv").write_text("id,q1,q2,q3,q4,note\n" + "p,1,0,1,1,\n" * 5_000 + "p,0,0,0,1,ill\n")
+    for found in (scoreband.score("x.csv", BANK), scoreband.intervals("x.csv", length=4)):
+        assert found["raw"].to_list() == [3] * 5_000 + [1]
+
+
+def test_one_string_too_long():
     def statuses(row, **options):
         strings = ["1101"] * 1500
         strings[row] = "11011"

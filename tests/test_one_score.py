@@ -128,7 +128,9 @@ def test_one_settings_file_serves_every_command(rules, folder):
     printed = table(settings=settings)
     for study in (function(settings=settings) for function in (precision, classify, coverage)):
         assert study.scores.drop("population_share").equals(printed)
-    scoreband.score(ROOT / "examples" / "responses.csv", settings=settings, out="a.csv")
+    scoreband.score(
+        ROOT / "examples" / "responses.csv", settings=settings, lowest_category=0, out="a.csv"
+    )
     assert scoreband.change("a.csv", "a.csv", settings=settings)["difference"][0] == 0
     assert scoreband.items(settings=settings).height == 8
     if rules.startswith("examples"):

@@ -258,6 +258,20 @@ def test_live_and_simulated_tests_use_the_same_coding(columns, answers, raw):
     close(scoreband.score("r.csv", bank)["raw", "theta", "se"].row(0), expected, 5e-6)
 
 
+def test_ordered_categoricals_that_go_by_position():
+    data = pl.DataFrame({"name": ["Ann"], "x": ["yes"], "y": ["no"]})
+    data = data.cast(dict.fromkeys("xy", pl.Enum(["no", "yes"])))
+    assert scoreband.score(data, {"b": [0, 1]})["raw"][0] == 1
+
+
+def test_alpha_is_of_the_weighted_items():
+    responses = np.random.default_rng(1).integers(0, 2, (50, 3))
+    points, bank = responses * [1, 2, 3], {"b": [0, 0, 0], "weight": [1, 2, 3]}
+    alpha = 1.5 * (1 - points.var(axis=0).sum() / points.sum(axis=1).var())
+    study = scoreband.precision(items=bank, responses=responses, population="normal:0:1")
+    close(study.marginal["alpha"][0], alpha, 1e-12)
+
+
 def test_a_live_test_has_no_proof():
     with refused("Responses to 'y' could count from 0 or from 1"):
         scoreband.AdaptiveTest(MIXED, length=2)

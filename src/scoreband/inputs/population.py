@@ -91,6 +91,8 @@ def _observed(found: Scored, count_column: str | None) -> Observed:
         raise InputError(f"{people.sheet.source} has nobody with a score. Check the file.")
     items = len(test.bank) if test.bank else test.top
     matrix = responses.matrix(np.arange(items), items)[rows] if responses else None
+    if matrix is not None and test.bank and test.bank.weights is not None:
+        matrix = matrix * test.bank.weights  # alpha is of the points that make the raw score
     unscored = weights[scores == raw_scores.ABSENT].sum()
     left_out = f"; {unscored:,.10g} more have no score, and are left out" if unscored else ""
     note(f"Examinees: {weights[rows].sum():,.10g}{left_out}.")

@@ -175,7 +175,9 @@ def description(book: Codebook, names: Sequence[str], keyed: Flags, unstated: st
     return f"Coding: {'; '.join(each)}."
 
 
-def not_a_response(people: Examinees, book: Codebook, item: int, name: str, value: float) -> str:
+def not_a_response(
+    people: Examinees, book: Codebook, item: int, name: str, value: float
+) -> list[str]:
     """What is wrong with a cell that was read as `value`, and the remedies that apply."""
     kind, is_text = book[item], value == UNREADABLE
     is_unstated = kind.lowest is None and not kind.labels
@@ -193,6 +195,4 @@ def not_a_response(people: Examinees, book: Codebook, item: int, name: str, valu
         hints.append("If it is an option, add a --key")
     if not kind.labels and (is_text or value % 1) and people.roles.offers("labels"):
         hints.append("If responses are words or half points, list them with --labels")
-    return ". ".join(
-        [f"is not a response to {name}, which is scored {kind}", *hints, "Otherwise correct it"]
-    )
+    return [f"is not a response to {name}, which is scored {kind}", *hints, "Otherwise correct it"]

@@ -63,6 +63,7 @@ class Known:
     """What the earlier parts of a file have shown. None is what is not decided yet."""
 
     text: list[str] | None = None  # among columns that go by position, those that are no items
+    blank: list[str] = field(default_factory=list)  # those of them that are empty so far
     string: str | None = None  # the column that holds all an examinee's answers; empty for none
     length: int | None = None  # of those strings
     keyed: bool | None = None  # whether its cells are options, to be scored by a key

@@ -45,20 +45,28 @@ def without_text(people: Examinees, items: int, words: Collection[str]) -> Exami
 
     `items` is 0 if the number of items is yet to be confirmed. `words` are as for `has_responses`.
     """
-    known = people.known
-    if not isinstance(people.sheet.data, pl.DataFrame):
+    known, sheet = people.known, people.sheet
+    if not isinstance(sheet.data, pl.DataFrame):
         return people
     if known.text is None:
         columns = people.free if len(people.free) > items else ()
-        quiet = [column for column in columns if not has_responses(people, column, words)]
-        aside = [column for column in quiet if has_text(people, column)]
+        quiet = [
+            column
+            for column in columns
+            if sheet.series(column).dtype != pl.Enum and not has_responses(people, column, words)
+        ]
+        is_counted = 0 < items == len(columns) - len(quiet)  # so the others are no items
+        aside = [column for column in quiet if is_counted or has_text(people, column)]
         if quiet:
             people.wait(for_all=aside != quiet)
-        known.text = aside
-    if late := [column for column in known.text if has_responses(people, column, words)]:
+        known.text, known.blank = aside, aside
+    # An empty column could be an item, and one of those that were counted something else.
+    known.blank = [column for column in known.blank if not has_text(people, column)]
+    unclear = [column for column in known.text if has_responses(people, column, words)]
+    if unclear := unclear or ([] if sheet.more else known.blank):
         raise InputError(
-            f"{people.sheet.source}: {listing(late)} starts as text, and later has what could be "
-            "responses. If it is no item, name it with --keep or --ignore. Otherwise correct it."
+            f"{sheet.source} has more columns than items, and {listing(unclear)} is not plainly "
+            "text. Name each column that is no item with --id-column, --keep or --ignore."
         )
     return set_aside(people, known.text)
 

@@ -117,8 +117,8 @@ def read_long(people: Examinees, bank: Bank, trim: bool) -> tuple[Ints, Response
         if stray is not None:
             records = np.flatnonzero(stray)
             item, value = items[records[0]], cells[records[0]]
-            problem = decoding.not_a_response(people, book, item, f"item {labels[item]!r}", value)
-            reject(records, response_column, problem)
+            sentences = decoding.not_a_response(people, book, item, f"item {labels[item]!r}", value)
+            reject(records, response_column, ". ".join(sentences))
         if coding.blanks_omitted:
             present = np.logical_or.reduceat(codes != NOT_PRESENTED, starts[:-1])
             codes = np.where(np.isnan(cells) & present.repeat(np.diff(starts)), np.int8(0), codes)

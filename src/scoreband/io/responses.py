@@ -56,10 +56,11 @@ def read_wide(people: Examinees, book: Codebook, names: Sequence[str]) -> Respon
         if stray is not None:
             where, items = np.nonzero(stray)
             item, value = items[0], cells[where[0], items[0]]
-            problem = decoding.not_a_response(people, book, item, "this item", value)
+            sentences = decoding.not_a_response(people, book, item, "this item", value)
             if not people.roles.items and value == UNREADABLE and stray[:, item].all():
-                problem += f". {_NO_ITEM}"
-            people.reject(where + rows.start, where + rows.start, columns[item], problem)
+                sentences.insert(1, _NO_ITEM)
+            where += rows.start
+            people.reject(where, where, columns[item], ". ".join(sentences))
         if coding.blanks_omitted:
             blank = np.isnan(cells)
             codes = np.where(blank & (codes >= 0).any(axis=1, keepdims=True), np.int8(0), codes)
