@@ -43,7 +43,8 @@ def test_a_result_for_each_id_and_occasion():
     wide |= {"q2": [None, 0, None], "q3": [1, None, None], "q4": [None, 0, None]}
     options = {"occasion_column": "Visit", "keep": "arm"}
     expected = scoreband.score(wide, BANK, **options)
-    assert expected.columns[-2:] == ["visit", "arm"] and expected["raw"].to_list() == [2, 0, 1]
+    assert [name for name in expected.columns if name in wide] == ["id", "visit", "arm"]
+    assert expected["raw"].to_list() == [2, 0, 1]
     found = scoreband.score(VISITS | {"arm": [*"xxxxy"]}, BANK, **options)
     assert found["id", "raw", "visit", "arm"].equals(expected["id", "raw", "visit", "arm"])
     close(found["theta"], expected["theta"], 1e-9)
