@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from scoreband.cli import main
@@ -28,7 +30,7 @@ def run(folder, capsys):
     """Run a command line; get its exit status, standard output and standard error."""
 
     def run(line):
-        status = main(line.split())
+        status = main(shlex.split(line))
         return status, *capsys.readouterr()
 
     return run

@@ -10,12 +10,15 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def blocks_of(page, language):
+    return re.findall(
+        f"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
 def blocks(language):
-    pattern = re.compile(f"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
     return [
-        pytest.param(block, id=page.name)
-        for page in PAGES
-        for block in pattern.findall(page.read_text("utf-8"))
+        pytest.param(block, id=page.name) for page in PAGES for block in blocks_of(page, language)
     ]
 
 
@@ -24,10 +27,14 @@ def examples(folder):
     shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
 
 
-@pytest.mark.parametrize("block", blocks("console"))
-def test_commands(block, run, monkeypatch):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks_of(page, "console")], ids=lambda page: page.name
+)
+def test_commands(page, run, monkeypatch):
+    """A page's commands run in turn, so one may read what another wrote."""
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    for command, shown in re.findall(r"^\$ scoreband (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
+    text = "".join(blocks_of(page, "console"))
+    for command, shown in re.findall(r"^\$ scoreband (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
         status, out, _ = run(command)
         assert status == 0
         assert out == shown or not shown

@@ -77,12 +77,15 @@ def test_a_text_column_could_be_an_item_that_the_file_lacks():
     assert scoreband.score(WIDE | {"name": [*"xyz"]}, BANK).equals(scoreband.score(WIDE, BANK))
 
 
-def test_wildcards_never_drop_an_item():
+def test_a_wildcard_drops_items_only_if_it_matches_nothing_else():
     expected, more = scoreband.score(WIDE, BANK), WIDE | {"q_age": [7, 8, 9], "arm": [1, 2, 1]}
-    for ignore in ("*", "q*,a?m"):
+    for ignore in ("*", "q_*,a?m"):
         assert scoreband.score(more, BANK, ignore=ignore).equals(expected)
         assert scoreband.score(more, BANK, ignore=ignore, keep="arm")["arm"].to_list() == [1, 2, 1]
     assert scoreband.score(WIDE, BANK, ignore="q4")["n_items"][0] == 3
+    assert scoreband.score(WIDE, BANK, ignore="*4")["n_items"][0] == 3
+    with refused("matches the items 'q1', .* as well as 'q_age'"):
+        scoreband.score(more, BANK, ignore="q*,arm")
     assert scoreband.intervals(more | {"raw": [4, 4, 4]}, length=4, ignore="*")["raw"][0] == 4
     assert (
         scoreband.intervals(more, key=dict.fromkeys(NAMES, 1), choices="0,1", ignore="*")["raw"][0]
@@ -98,6 +101,9 @@ def test_an_ignored_name_must_be_some_tables_column():
     assert scoreband.intervals({"raw": [1]}, scale="scale.csv", ignore="ge").height == 1
     with refused("no column 'age'. Set --ignore"):
         scoreband.score(WIDE, "b.csv", ignore="exposure,age")
+    assert scoreband.table(items="b.csv", ignore="exposure").height == 5
+    with refused("No input has a column 'age'"):
+        scoreband.table(items="b.csv", ignore="exposure,age")
 
 
 @pytest.mark.parametrize("header", ["students", "Anzahl", "weight"])

@@ -201,3 +201,17 @@ def test_each_form_has_its_own_examinees_and_norms():
     close(found["reliability"][0], scoreband.precision(second, length=9).marginal["kr21"], 1e-12)
     ranks = table(scale=scale, by="form", norms="stanine", population=people).filter(form="B")
     assert ranks["stanine"].equals(table(length=9, norms="stanine", population=second)["stanine"])
+
+
+def test_an_option_need_apply_to_only_one_form(folder):
+    Path("b.csv").write_text(
+        "form,item,b,exposure\nA,p,-1,0.1\nA,q,0,0.2\nB,p,-1,0.1\nB,r,1,0.3\nB,s,0.5,0.3\n"
+    )
+    Path("x.csv").write_text("id,form,p,q,r,s,age\n1,A,1,0,,,9\n2,B,1,,0,1,8\n")
+    job = {"items": "b.csv", "by": "form", "ignore": "exposure,age"}
+    assert scoreband.score("x.csv", **job, reverse="q,r")["raw"].to_list() == [2, 3]
+    assert scoreband.intervals("x.csv", **job, reverse="r")["raw"].to_list() == [1, 3]
+    with refused("--reverse names 'z'"):
+        scoreband.score("x.csv", **job, reverse="z")
+    with refused("no column 'sex'"):
+        scoreband.score("x.csv", **job | {"ignore": "exposure,age,sex"})

@@ -59,8 +59,7 @@ TRIED = {
     "labels": "no,yes", "reverse": "q2", "occasion_column": "x", "max_missing": 0, "prorate": True,
     "item_columns": "a=x", "by": "x", "scales": "content", "occasions": "x,y",
     "out": "o.csv", "report": "o.html", "individual": "o.html", "records": "o.csv",
-    "tables": "o.d", "plot": "o.svg", "item_columns": "a=x", "by": "x", "scales": "content",
-    "max_missing": 0, "prorate": True, "occasions": "1,2",
+    "tables": "o.d", "plot": "o.svg",
 }  # fmt: skip
 # These change how the work is done, and must not change its result.
 UNSEEN = {"threads": 1, "executor": ThreadPoolExecutor(1)}
@@ -97,7 +96,13 @@ def test_each_option_of_each_command_has_an_effect_or_is_refused(name, job, fold
                 assert "--" not in str(error)
     # A band that holds its score needs no reaching out, and credible may be the default.
     # An exact study writes no response, so to state their coding is harmless.
-    assert set(idle) <= {"extend_ends", "interval", *["lowest_category"] * ("exact" in job)}
+    # Nobody in the cohort has a gap.
+    harmless = {"extend_ends", "interval"}
+    if "exact" in job:
+        harmless.add("lowest_category")
+    if job.get("data") == "cohort.csv":
+        harmless.add("max_missing")
+    assert set(idle) <= harmless
 
 
 @pytest.mark.parametrize(

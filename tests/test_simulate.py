@@ -248,7 +248,7 @@ def test_the_command_writes_what_the_function_gives(run, folder):
     assert (status, out) == (0, study.summary.write_csv())
     assert study.summary.columns[:10] == ["theta", "estimator", *COLUMNS]
     assert (folder / "r.csv").read_text() == study.records.write_csv()
-    for name in study.TABLES:
+    for name in study.tables:
         assert (folder / "t" / f"{name}.csv").read_text() == getattr(study, name).write_csv()
     assert "<svg" in (folder / "p.svg").read_text()
     assert "13 have no share" in err and "seed 7" in err and "overlap" in err

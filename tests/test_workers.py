@@ -20,7 +20,7 @@ STUDIES = [
 
 
 def same(one, other):
-    tables = (getattr(one, name) for name in one.TABLES), (getattr(other, n) for n in one.TABLES)
+    tables = (getattr(one, name) for name in one.tables), (getattr(other, n) for n in one.tables)
     return all(a is b or a.equals(b) for a, b in zip(*tables, strict=True))
 
 

@@ -26,5 +26,9 @@ def running(name: str, arguments: Mapping[str, Any], forks: bool = False) -> Ite
     if not forks or options.by or options.report or options.individual or notes.notes_wanted():
         need_threads()
     check_destinations(options)
+    if arguments.get("ignore") and options.examinees is None:  # or else their reader checks it
+        from scoreband.inputs.examinees import check_ignored
+
+        check_ignored(options)
     with notes.recording() if options.report else nullcontext():
         yield replace(options, printing=True) if FROM_COMMAND_LINE.get() else options

@@ -33,7 +33,8 @@ def whole_bank(options: Options) -> Bank:
 
 def bank_of(options: Options) -> Bank:
     check_one_scale(bank := whole_bank(options), stated_of(options))
-    coding_of(options).check_banks([bank])
+    if options.form is None:  # or else all the forms were checked together
+        coding_of(options).check_banks([bank])
     return bank
 
 

@@ -87,19 +87,25 @@ def _has_column(name: str, given: object, what: str, role: str, options: Options
     return False
 
 
-def is_a_column(name: str, options: Options) -> bool:
-    """Of any of the job's tables, which are opened once more to see."""
+def check_ignored(options: Options, sheet: Sheet | None = None) -> None:
+    """A misspelt name would leave its column in use. The other tables are opened again to see."""
     tables = [
         (options.items, "the item bank", "items"),
         (options.scale, "the conversion table", "scale"),
         (None if options.states_population else options.population, "the population", "other"),
-        (options.examinees if options.by else None, "the input", ""),  # a form has only some
     ]
-    return any(
-        _has_column(name, given, what, role, options)
-        for given, what, role in tables
-        if given is not None
-    )
+    columns = () if sheet is None else sheet.columns
+    for name in options.ignore:
+        if is_wildcard(name, columns) or named_by([name], columns):
+            continue
+        if any(_has_column(name, *table, options) for table in tables if table[0] is not None):
+            continue
+        if sheet is None:
+            raise InputError(f"No input has a column {name!r}. Correct --ignore, or leave it out.")
+        raise InputError(
+            f"{sheet.source} has no column {name!r}. Set --ignore to one of its columns: "
+            f"{listing(columns)}."
+        )
 
 
 def _joined(sheets: list[Sheet]) -> Sheet:
@@ -126,6 +132,11 @@ class Reader:
         self.options, self.coding, self.raw_will_do = options, coding_of(options), raw_will_do
         self.booklet, self.known = _booklet(options, bank), Known()
         names, key = self.booklet.names if self.booklet.named else (), self.booklet.key
+        offered = {*options.takes}
+        if bank is None:
+            offered.discard("lowest_category")
+        if options.by or options.form:
+            offered.discard("by")
         self.roles = Roles(
             id=options.id_column,
             raw=options.raw_column,
@@ -135,28 +146,19 @@ class Reader:
             occasion=options.occasion_column,
             ignore=options.ignore,
             items=names or (key.names if key else ()),
-            options=options.takes.keys() - ({"lowest_category"} if bank is None else set()),
+            options=offered,
         )
         self.source = source_of(data, "the input", options)
         scores = ("score", "theta", "count") if raw_will_do else ()
         headers = [*(names if self.source.path else ()), *scores]
         self.expect = self.roles.expect(headers, self.booklet.size)
-        self._unchecked = options.ignore
-
-    def _check_ignored(self, sheet: Sheet) -> None:
-        """A misspelt name would leave its column in use."""
-        for name in self._unchecked:
-            is_here = is_wildcard(name, sheet.columns) or named_by([name], sheet.columns)
-            if not is_here and not is_a_column(name, self.options):
-                raise InputError(
-                    f"{sheet.source} has no column {name!r}. Set --ignore to one of its columns: "
-                    f"{listing(sheet.columns)}."
-                )
-        self._unchecked = ()
+        self._is_checked = options.form is not None  # a form has only some of the columns
 
     def examinees(self, sheet: Sheet, can_wait: bool = False) -> Examinees:
         """If a file's last part does not come here, call `known.finish()` after it."""
-        self._check_ignored(sheet)
+        if not self._is_checked:
+            check_ignored(self.options, sheet)
+            self._is_checked = True
         flag = self.options.on_error == "flag"
         people = Examinees.of(sheet, self.roles, self.coding, flag, self.known)
         if self.options.is_published:

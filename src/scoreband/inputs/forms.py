@@ -12,7 +12,8 @@ import polars as pl
 from scoreband.banks import read_banks
 from scoreband.errors import InputError
 from scoreband.inputs.bank import stated_of, whole_bank
-from scoreband.inputs.examinees import Reader
+from scoreband.inputs.coding import coding_of
+from scoreband.inputs.examinees import Reader, check_ignored
 from scoreband.inputs.files import source_of
 from scoreband.io import raw_scores
 from scoreband.io.conversions import expected_headers
@@ -93,6 +94,8 @@ def _tests(options: Options, by: str) -> list[Form]:
     if options.items is None and isinstance(tables, Sheet):
         tables.need(by, "--by")
     banks = _banks(options, by, needed=not isinstance(tables, dict))
+    if banks:
+        coding_of(options).check_banks([*banks.values()] if isinstance(banks, dict) else [banks])
     labels = [*banks] if isinstance(banks, dict) else [*tables] if isinstance(tables, dict) else []
     if len(labels) > _MOST_FORMS:
         raise InputError(f"--by gives {len(labels):,} forms, and the limit is {_MOST_FORMS:,}.")
@@ -109,7 +112,7 @@ def _tests(options: Options, by: str) -> list[Form]:
                 f"The conversion table has no {by} {label!r}, as the bank has. Add it."
             )
         scale = [*tables.values()][_match(label, [*tables])] if isinstance(tables, dict) else tables
-        own = replace(plain, scale=scale)
+        own = replace(plain, scale=scale, form=label)
         if bank := banks[label] if isinstance(banks, dict) else banks:
             own = replace(
                 own, items=bank, items_format=None, item_columns=(), withdrawn=(), model=None
@@ -131,13 +134,16 @@ def _without_others_items(sheet: Sheet, people: Examinees, options: Options) -> 
 
 
 def _split(
-    data: object, reading: Options, forms: list[Form], by: str
+    data: object, reading: Options, forms: list[Form], job: Options
 ) -> tuple[Examinees, dict[str, tuple[Sheet, Ints]]]:
     """Everyone; and for each form that anyone took, its rows and its examinees' places."""
+    assert job.by
     bank = forms[0].options.items
     reader = Reader(data, reading, bank if isinstance(bank, Bank) else None, True)
     sheet = reader.source.whole(reader.expect)
-    column = sheet.need(by, "--by")
+    column = sheet.need(job.by, "--by")
+    if data is job.examinees:
+        check_ignored(job, sheet)
     people = Examinees.of(sheet, reader.roles, reader.coding, reading.on_error == "flag")
     people.column(column)  # which must be the same in all of an examinee's records
     cells, labels = sheet.text(column).alias("form"), [form.label for form in forms]
@@ -163,7 +169,7 @@ def forms_of(options: Options) -> tuple[Examinees | None, list[Form]]:
     assert options.by
     by, people, forms = options.by, None, _tests(options, options.by)
     if options.examinees is not None:
-        people, taken = _split(options.examinees, forms[0].options, forms, by)
+        people, taken = _split(options.examinees, forms[0].options, forms, options)
         forms = [
             Form(label, own.with_examinees(taken[label][0]), taken[label][1])
             for label, own, _ in forms
@@ -172,7 +178,7 @@ def forms_of(options: Options) -> tuple[Examinees | None, list[Form]]:
     if options.population is None or options.states_population or options.is_study:
         return people, forms
     reading = Options(encoding=options.encoding, sheet=options.sheet, keep=(by,))
-    groups = _split(options.population, reading, forms, by)[1]
+    groups = _split(options.population, reading, forms, options)[1]
     if lacking := [form.label for form in forms if form.label not in groups]:
         raise InputError(f"The population has nobody with {by} {listing(lacking)}. Add them.")
     sheets = {

@@ -171,12 +171,12 @@ def _reject_gaps(
     remedies = [_other_ways(people, options).capitalize()]
     if isinstance(chunk, Records):
         assert people.first_rows is not None and people.id_column
-        if bank and bank.attributes and people.roles.offers("by") and not options.by:
+        if bank and bank.attributes and people.roles.offers("by"):
             remedies.append("If examinees took different forms, add --by")
         problem = ". ".join([f"has {too_few}", *remedies])
         people.reject(who, people.first_rows[who], people.id_column, problem)
         return
-    if not options.by and people.flagged is None and _is_in_blocks(chunk, partial[0]):
+    if people.roles.offers("by") and people.flagged is None and _is_in_blocks(chunk, partial[0]):
         bank_too = "" if bank else ", and give their --items"
         remedies.insert(
             0,

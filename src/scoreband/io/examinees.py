@@ -35,7 +35,7 @@ class Roles:
     string: str | None = None  # of all an examinee's answers
     occasion: str | None = None
     ignore: Sequence[str] = ()
-    items: Sequence[str] = ()  # their names, which no wildcard ignores
+    items: Sequence[str] = ()  # their names
     options: Collection[str] = ()  # those that apply to this table, for errors to advise
 
     def offers(self, option: str) -> bool:
@@ -50,12 +50,20 @@ class Roles:
 
     def ignored(self, sheet: Sheet) -> frozenset[str]:
         """Not those of a bare *, which are whichever turn out to have no use."""
-        wild = [name for name in self.ignore if is_wildcard(name, sheet.columns)]
-        by_name = named_by((name for name in self.ignore if name not in wild), sheet.columns)
-        find = Finder(self.items if wild and sheet.named else ())
-        items = {column for column in sheet.columns if wild and find(column) >= 0}
-        matched = named_by((name for name in wild if name != "*"), sheet.columns)
-        return frozenset(by_name | (matched - items))
+        found: set[str] = set()
+        for name in self.ignore:
+            matched = named_by([name], sheet.columns) if name != "*" else set()
+            if len(matched) > 1 and sheet.named and is_wildcard(name, sheet.columns):
+                find = Finder(self.items)
+                items = [c for c in sheet.columns if c in matched and find(c) >= 0]
+                if items and len(items) < len(matched):
+                    raise InputError(
+                        f"--ignore={name} matches the items {listing(items, 3)} as well as "
+                        f"{listing(sorted(matched - {*items}), 3)} in {sheet.source}. Write it so "
+                        "that it matches only items, or none."
+                    )
+            found |= matched
+        return frozenset(found)
 
 
 @dataclass

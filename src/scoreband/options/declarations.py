@@ -300,6 +300,7 @@ class Options:
     # fmt: on
 
     command: str = ""
+    form: str | None = None  # its label, in the options of one of the forms of --by
     printing: bool = False  # whether the command line called it
     takes: Mapping[str, Option] = field(default_factory=dict)  # the command's options
     files: tuple[object, ...] = ()  # its other arguments
