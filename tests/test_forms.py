@@ -1,5 +1,6 @@
 """`--by`, and conversion tables as they are published."""
 
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -215,3 +216,17 @@ def test_an_option_need_apply_to_only_one_form(folder):
         scoreband.score("x.csv", **job, reverse="z")
     with refused("no column 'sex'"):
         scoreband.score("x.csv", **job | {"ignore": "exposure,age,sex"})
+
+
+@pytest.mark.parametrize("order", [*permutations(["raw", "T", "SE", "percentile"])])
+def test_one_sem_finds_its_scale_in_any_order(order):
+    table = {"raw": [3, 4, 5], "T": [38, 45, 52], "SE": [6, 3.8, 4], "percentile": [12, 31, 58]}
+    found = scoreband.table(scale={name: table[name] for name in order})
+    close(found["T_low", "T_high"][0], [[26.24, 49.76]], 1e-3)
+    assert "percentile_low" not in found
+
+
+def test_a_table_of_forms_with_no_rows(folder):
+    Path("t.csv").write_text("age,raw,ss\n")
+    with refused("has no rows"):
+        scoreband.intervals({"age": [6], "raw": [1]}, scale="t.csv", by="age")

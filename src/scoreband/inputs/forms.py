@@ -70,6 +70,8 @@ def _tables(options: Options, by: str) -> dict[str, Sheet] | Sheet | None:
     sheet = source.whole(expected_headers(by, *options.scale_columns))
     if (column := by if by in sheet.columns else sheet.find(by)) is None:
         return sheet
+    if not len(sheet):
+        raise InputError(f"{sheet.source} has no rows. Check that it is the right file.")
     rest = sheet.with_columns([], [column])
     return {
         label: replace(rest.take(rows), source=f"{sheet.source}, {column} {label!r}")

@@ -44,7 +44,9 @@ def read_conversion(sheet: Sheet, chosen: Sequence[str], ignore: Sequence[str]) 
     rest = [column for column in rest if sheet.text(column).count()]
     numbers = {column: _numbers(sheet, column)[rows] for column in (*named, *rest)}
     numeric = [column for column in columns if np.isfinite(numbers.get(column, np.nan)).any()]
-    sems = [c for c in numeric[1:] if _SEM.search(c) and (c not in named or len(named) > 1)]
+    # A first column with such a header may be a scale, unless it goes both ways.
+    beside = numeric[1:] if len(numeric) < 2 or _monotone(numbers[numeric[0]]) else numeric
+    sems = [c for c in beside if _SEM.search(c) and (c not in named or len(named) > 1)]
     levels = [c for c in numeric if len(numeric) > len(sems) + 1 and _is_level(c, numbers[c])]
     every = [c for c in numeric if c not in (*sems, *levels)]
     aside = [c for c in every[1:] if _BESIDE.search(c) and not _monotone(numbers[c])]
@@ -108,14 +110,16 @@ def _monotone(values: Floats) -> bool:
 
 
 def _paired(columns: list[str], scales: list[str], sems: list[str]) -> dict[str, str]:
-    """Each scale's SEM: the one that has its name, or else that follows it alone."""
+    """Each scale's SEM: the one that has its name, or that follows it alone, or the only one."""
+    unranked = [scale for scale in scales if not _RANK.search(scale)]
     found: dict[str, str] = {}
     start = 0
     for sem in sems:
         stem, stop = fold(_SEM.sub("", sem)).strip("()"), columns.index(sem)
         before = [column for column in columns[start:stop] if column in scales]
         own = [scale for scale in scales if stem and fold(scale) == stem]
-        own = own or [scale for scale in before if not _RANK.search(scale)] or before
+        own = own or [scale for scale in before if scale in unranked]
+        own = own or (unranked if len(sems) == 1 else []) or before
         if len(own) == 1:
             found.setdefault(own[0], sem)
         start = stop

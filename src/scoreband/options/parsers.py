@@ -252,7 +252,7 @@ def distribution(value: object) -> Distribution:
         return Distribution("beta", alpha, beta)
     mean, sd = (number(cell) if _is_number(cell) else cell for cell in pair)
     if isinstance(sd, float) and sd < 1e-6:
-        raise ValueError("needs an SD above 0")
+        raise ValueError("needs an SD above 0 (at least a millionth)")
     if any(isinstance(x, float) and abs(x) > 1e4 for x in (mean, sd)):
         raise ValueError("is past the limit: the mean and SD must be within 10,000 of 0")
     return Distribution("normal", mean, sd)
