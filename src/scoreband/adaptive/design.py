@@ -62,6 +62,8 @@ class Design:
     randomesque: int = 1
     max_exposure: float = 1.0
     strata: int = 1
+    stop_rule: str = "sequential"  # how the cuts end a test
+    indifference: float = 0.0
 
     def __post_init__(self) -> None:
         """Refuse what no run could deliver."""
@@ -95,6 +97,18 @@ class Design:
     @property
     def longest(self) -> int:
         return min(self.max_length or self.pool, self.pool)
+
+    @property
+    def form(self) -> Ints | None:
+        """The items, if everyone is given the same ones whatever they answer."""
+        is_fixed = self.select == "order" and self.min_length == self.max_length
+        if not is_fixed or self.random or len(self.areas) > 1:
+            return None
+        return self.areas[0].items[: self.longest]
+
+    @property
+    def stops_by_interval(self) -> bool:
+        return bool(self.stop_cuts) and self.stop_rule == "interval"
 
     @property
     def personal(self) -> bool:

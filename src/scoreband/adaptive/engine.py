@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoreband.adaptive.design import Design, Reason, area_order
+from scoreband.adaptive.evidence import Evidence
 from scoreband.adaptive.paths import Paths
 from scoreband.adaptive.selection import RULES, Rule
 from scoreband.adaptive.shortlist import Search
@@ -54,6 +55,10 @@ class Engine:
         interim = Estimates(mean, sd, mean - z * sd, mean + z * sd, np.zeros(count, np.uint8))
         return Paths(np.empty((count, 0), np.int32), keys[:count], turns[:count], prior, interim)
 
+    def paths_of(self, terms: Ints) -> Paths:
+        """Records that are only to be scored."""
+        return Paths(terms, np.zeros(1, np.uint64), np.zeros(1), self.design.interim.prior)
+
     def decide(self, paths: Paths, rotation: Rotation) -> tuple[Ints, Ints]:
         """Why each path ends here, if it does; and the items on offer to those that go on."""
         reasons = self._stops(paths)
@@ -96,9 +101,10 @@ class Engine:
         if not ESTIMATORS[self.design.interim.estimator].uses_prior:  # it can be far out
             thetas.append(self._reaches[0].low)
         for length in {min(length, self.design.longest) for length in (_SHORT, 4 * _SHORT)}:
-            paths = self.start(np.zeros(1, np.uint64), np.zeros(1))
             terms = self.bank.offsets[None, :length] + np.arange(length) % 2
+            paths = self.start(np.zeros(1, np.uint64), np.zeros(1))
             paths = replace(paths, terms=terms.astype(np.int32))
+            self._stops(paths)
             for method in (self._interim, self._eap, final):
                 self.score(paths, method)
             for theta, rule in product(thetas, chain(*self.rules)):
@@ -128,11 +134,11 @@ class Engine:
     @cached_property
     def _interim(self) -> Method:
         method = replace(self.design.interim, adjust=None)
-        return method if self.design.stop_cuts else replace(method, interval="none")
+        return method if self.design.stops_by_interval else replace(method, interval="none")
 
     @cached_property
     def _eap(self) -> Method:
-        interval = "credible" if self.design.stop_cuts else "none"
+        interval = "credible" if self.design.stops_by_interval else "none"
         return replace(self._interim, estimator="eap", interval=interval)
 
     @cached_property
@@ -159,13 +165,19 @@ class Engine:
             reasons[:] = Reason.POOL_EXHAUSTED
         if paths.length < design.min_length or fixed:
             return reasons
-        if cuts := design.stop_cuts:
+        if design.stops_by_interval:
             ends = self.interim(paths)[2:4]
-            low, high = (np.searchsorted(cuts, end, side="right") for end in ends)
+            low, high = (np.searchsorted(design.stop_cuts, end, side="right") for end in ends)
             reasons[low == high] = Reason.CUT
+        elif design.stop_cuts:
+            reasons[self._evidence.clear(paths, self.interim(paths).theta)] = Reason.CUT
         if design.stop_se:
             reasons[self.interim(paths).se <= design.stop_se] = Reason.SE
         return reasons
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence.of(self.bank, self.design)
 
     @cached_property
     def area_order(self) -> Ints:

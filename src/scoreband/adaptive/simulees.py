@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from scoreband.adaptive import draws
 from scoreband.adaptive.engine import Engine, Rotation
 from scoreband.adaptive.paths import Paths
 from scoreband.models.arrays import Floats, Ints
+from scoreband.models.populations import Normal
 from scoreband.scoring import lanes
-from scoreband.scoring.compiled import kernel
+from scoreband.scoring.compiled import kernel, step
 from scoreband.scoring.lanes import WIDTH
 from scoreband.scoring.piecewise import places
 from scoreband.scoring.steps import gather, gather_items, locate
@@ -38,6 +40,11 @@ class Simulees:
         answers = np.empty((len(keys), 0), np.int8) if responses is None else responses
         return cls(keys, _turns(len(keys)), thetas, answers)
 
+    @classmethod
+    def drawn(cls, population: Normal, count: int, seed: int) -> "Simulees":
+        keys, shares = draws.keys_of(seed, np.arange(count))
+        return cls.of(keys, population.mean + population.sd * special.ndtri(shares))
+
     def __len__(self) -> int:
         return len(self.keys)
 
@@ -60,6 +67,49 @@ class Stage(NamedTuple):
     where: Ints  # each one's path
 
 
+@step
+def _category(
+    people: tuple[Ints, Ints, Ints, Floats], log_p: Floats, offsets: Ints, person: int, item: int
+) -> int:
+    """A response. Its draw belongs to the item, so a simulee answers it alike under any design."""
+    keys, responses, cells, ts = people
+    if responses.shape[1]:
+        return int(responses[person, item]) + 0
+    chance, category = draws.uniform(keys[person], draws.RESPONSE + int(item)), 0
+    for term in range(offsets[item], offsets[item + 1] - 1):
+        curve = lanes.load(log_p, (cells[person] * log_p.shape[1] + term) * WIDTH)
+        chance -= math.exp(lanes.value_at(curve, ts[person]))
+        category += chance > 0
+    return category
+
+
+def _respondents(
+    simulees: Simulees, truth: Engine
+) -> tuple[tuple[Ints, Ints, Ints, Floats], Floats, Ints]:
+    """What `_category` needs."""
+    curves = truth.curves(simulees.thetas)
+    people = simulees.keys, simulees.responses, *places(curves.edges, simulees.thetas)
+    return people, curves.log_likelihood, truth.bank.offsets
+
+
+@kernel
+def _answer_form(
+    people: tuple[Ints, Ints, Ints, Floats], log_p: Floats, offsets: Ints, items: Ints, terms: Ints
+) -> None:
+    for person in range(len(terms)):
+        for position, item in enumerate(items):
+            terms[person, position] = offsets[item] + _category(
+                people, log_p, offsets, person, item
+            )
+
+
+def answer_form(items: Ints, simulees: Simulees, truth: Engine) -> Ints:
+    """Each one's terms on a fixed form, which needs no steps."""
+    terms = np.empty((len(simulees), len(items)), np.int32)
+    _answer_form(*_respondents(simulees, truth), items, terms)
+    return terms
+
+
 @kernel
 def _answer(
     offers: Ints,
@@ -77,7 +127,7 @@ def _answer(
 
     `branches` has a row for each offer and a column for each category.
     """
-    keys, responses, cells, ts = people
+    keys = people[0]
     choices, categories, going, flat = offers.shape[1], branches.shape[1], 0, branches.flat
     for index in range(len(who)):
         person, path = np.uint32(who[index]), np.uint32(where[index])
@@ -85,15 +135,7 @@ def _answer(
             continue
         place = draws.pick(offers[path], keys[person], position) if choices > 1 else 0
         item = np.uint32(offers[path, place])
-        if responses.shape[1]:
-            category = int(responses[person, item]) + 0
-        else:
-            # The draw belongs to the item, so a simulee answers it alike under any design.
-            chance, category = draws.uniform(keys[person], draws.RESPONSE + int(item)), 0
-            for term in range(offsets[item], offsets[item + 1] - 1):
-                curve = lanes.load(log_p, (cells[person] * log_p.shape[1] + term) * WIDTH)
-                chance -= math.exp(lanes.value_at(curve, ts[person]))
-                category += chance > 0
+        category = _category(people, log_p, offsets, int(person), int(item))
         branch = (path * choices + place) * categories + category
         flat[branch], who[going], where[going] = 1, person, branch
         going += 1
@@ -131,11 +173,9 @@ def sensitivity(engine: Engine, paths: Paths, where: Ints, thetas: Floats) -> Fl
     return out
 
 
-def sit(engine: Engine, simulees: Simulees, rotation: Rotation) -> Iterator[Stage]:
+def sit(engine: Engine, simulees: Simulees, rotation: Rotation, truth: Engine) -> Iterator[Stage]:
     """Give everyone the test, one position at a time. A stage is valid until the next."""
-    bank, curves, count = engine.bank, engine.curves(simulees.thetas), len(simulees)
-    people = simulees.keys, simulees.responses, *places(curves.edges, simulees.thetas)
-    given = people, curves.log_likelihood, bank.offsets
+    bank, count, given = engine.bank, len(simulees), _respondents(simulees, truth)
     paths, who = engine.start(simulees.keys, simulees.turns), np.arange(count, dtype=np.int32)
     where = who % np.int32(len(paths))
     parents, terms = np.empty(count + 1, np.int64), np.empty(count + 1, np.int32)

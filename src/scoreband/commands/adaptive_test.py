@@ -21,15 +21,18 @@ class AdaptiveTest:
         model: t.Model | None = None, ignore: t.Names = None, lowest_category: int | None = None,
         labels: t.Codes = None, reverse: t.Codes = None, length: int | None = None,
         min_length: int | None = None, max_length: int | None = None, stop_se: float | None = None,
-        stop_cut: t.Numbers = None, select: t.Selection | None = None,
-        interim: t.Estimator | None = None, strata: int | None = None,
-        randomesque: int | None = None, max_exposure: t.Number = None,
+        stop_cut: t.Numbers = None, stop_rule: t.StopRule = None, indifference: float | None = None,
+        select: t.Selection | None = None, interim: t.Estimator | None = None,
+        strata: int | None = None, randomesque: int | None = None, max_exposure: t.Number = None,
         content: str | Mapping[str, float] | None = None, content_column: str | None = None,
-        estimator: t.Estimator | None = None, interval: t.Interval | None = None,
+        estimator: t.Final | None = None, interval: t.Interval | None = None,
         level: t.Number = None, prior: t.Codes = None, extend_ends: bool | None = None,
         se: Literal["expected", "observed"] | None = None, bounds: t.Numbers = None,
-        adjust: float | None = None, population: t.Table = None, encoding: str | None = None,
-        sheet: str | None = None, items_sheet: str | None = None, settings: t.FilePath = None,
+        adjust: float | None = None, linear: t.Numbers = None, round: int | None = None,
+        limits: t.Numbers = None, cuts: t.Numbers = None,
+        cuts_on: Literal["scale", "theta"] | None = None, ties: t.Ties = None,
+        population: t.Table = None, encoding: str | None = None, sheet: str | None = None,
+        items_sheet: str | None = None, settings: t.FilePath = None,
     ) -> None:  # fmt: skip
         """Check the design and build its tables. The options are those of `simulate`.
 
@@ -38,12 +41,16 @@ class AdaptiveTest:
         length
             Give every examinee this many items.
         interval
-            credible (default for eap, map and owen), likelihood (default for ml and wle), wald
-            or none.
+            credible (default for eap, map and owen), likelihood (default for ml and wle),
+            calibrated (fitted to the design; default for debiased), wald or none.
         prior
             normal:MEAN:SD. Default: the bank's, or normal:0:1. The test starts at its mean.
         estimator
-            The final score: eap, map, ml, wle or owen. Default: the interim estimator.
+            The final score: eap, map, ml, wle, owen or debiased. Default: the interim estimator.
+        cuts
+            Cuts between performance levels, which count from 1. Default: --stop-cut.
+        cuts_on
+            What the cuts are on: scale (default, if there is one) or theta.
         population
             The examinees among whom the exposure limit holds: normal:MEAN:SD, or a file of thetas.
             Default: the prior.

@@ -13,13 +13,13 @@ def score(
     item_columns: t.Pairs = None, withdrawn: t.Codes = None, scaling: t.Number = None,
     model: t.Model | None = None, lowest_category: int | None = None, by: str | None = None,
     labels: t.Codes = None, reverse: t.Codes = None,
-    estimator: Literal[t.Estimator, "weighted"] | None = None, interval: t.Interval | None = None,
+    estimator: Literal[t.Final, "weighted"] | None = None, interval: t.Interval | None = None,
     level: t.Number = None, prior: t.Codes = None, extend_ends: bool | None = None,
     se: Literal["expected", "observed"] | None = None, bounds: t.Numbers = None,
     adjust: float | None = None, grid: t.Numbers = None, fit: bool | None = None,
-    subscores: str | None = None, scales: str | None = None, linear: t.Numbers = None,
-    round: int | None = None, limits: t.Numbers = None, cuts: t.Numbers = None,
-    cuts_on: Literal["scale", "theta"] | None = None, ties: t.Ties = None,
+    design: t.FilePath = None, subscores: str | None = None, scales: str | None = None,
+    linear: t.Numbers = None, round: int | None = None, limits: t.Numbers = None,
+    cuts: t.Numbers = None, cuts_on: Literal["scale", "theta"] | None = None, ties: t.Ties = None,
     id_column: str | None = None, occasion_column: str | None = None,
     string_column: str | None = None, key: t.Table = None, choices: t.Codes = None,
     keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None, omitted: t.Codes = None,
@@ -36,10 +36,11 @@ def score(
         Wide (a column for each item) or long (id, item, response, in order of administration). A
         blank is an item that was not presented.
     estimator
-        eap (default), map, ml, wle (Warm's), owen (sequential Bayes), or weighted (the
-        slope-weighted sum).
+        eap (default), map, ml, wle (Warm's), owen (sequential Bayes), debiased (EAP, converted
+        so as to have no bias), or weighted (the slope-weighted sum).
     interval
-        credible (default for eap, map and owen), likelihood (default for ml and wle), wald or none.
+        credible (default for eap, map and owen), likelihood (default for ml and wle), calibrated
+        (fitted to the test; default for debiased), wald or none.
     prior
         normal:MEAN:SD. Default: the bank's, or normal:0:1. MEAN and SD may be columns of the data.
     cuts_on

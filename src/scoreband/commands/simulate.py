@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from scoreband.commands.running import running
 from scoreband.options import types as t
+from scoreband.options.needs import THETA
 from scoreband.options.signatures import command
 
 if TYPE_CHECKING:
@@ -12,31 +13,43 @@ if TYPE_CHECKING:
 
     from scoreband.results.simulate import Simulation
 
-Tables = Literal["summary", "conditional", "overall", "exposure", "pool", "stops", "examinees"]
+Tables = Literal[
+    "summary", "conditional", "overall", "exposure", "pool", "stops", "corrections", "examinees"
+]
 
 
-@command("--items pool.csv --length 20 --estimator eap,ml --exact", lists=("estimator",))
+@command(
+    "--items pool.csv --length 20 --estimator eap,ml --exact",
+    lists=("estimator",),
+    round=THETA,
+    limits=THETA,
+    cuts=THETA,
+)
 def simulate(
     items: t.Table = None, *, items_format: t.Format | None = None, item_columns: t.Pairs = None,
     withdrawn: t.Codes = None, scaling: t.Number = None, model: t.Model | None = None,
     lowest_category: int | None = None, labels: t.Codes = None, reverse: t.Codes = None,
     length: int | None = None, min_length: int | None = None, max_length: int | None = None,
-    stop_se: float | None = None, stop_cut: t.Numbers = None, select: t.Selection | None = None,
+    stop_se: float | None = None, stop_cut: t.Numbers = None, stop_rule: t.StopRule = None,
+    indifference: float | None = None, select: t.Selection | None = None,
     interim: t.Estimator | None = None, strata: int | None = None, randomesque: int | None = None,
     max_exposure: t.Number = None, content: str | Mapping[str, float] | None = None,
     content_column: str | None = None, estimator: t.Compared | Sequence[t.Compared] | None = None,
     interval: t.Interval | None = None, level: t.Number = None, prior: t.Codes = None,
     extend_ends: bool | None = None, se: Literal["expected", "observed"] | None = None,
-    bounds: t.Numbers = None, adjust: float | None = None, population: t.Table = None,
-    thetas: t.Numbers = None, replications: int | None = None, simulees: int | None = None,
-    responses: t.Table = None, seed: int | None = None, exact: bool | None = None,
-    id_column: str | None = None, string_column: str | None = None, key: t.Table = None,
-    choices: t.Codes = None, keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None,
-    omitted: t.Codes = None, on_error: t.OnError = None, encoding: str | None = None,
-    sheet: str | None = None, items_sheet: str | None = None, threads: int | None = None,
-    scheduler: str | None = None, executor: "Executor | None" = None, show: Tables | None = None,
-    records: t.FilePath = None, tables: t.FilePath = None, plot: t.FilePath = None,
-    out: t.FilePath = None, report: t.FilePath = None, settings: t.FilePath = None,
+    bounds: t.Numbers = None, adjust: float | None = None, linear: t.Numbers = None,
+    round: int | None = None, limits: t.Numbers = None, cuts: t.Numbers = None,
+    cuts_on: Literal["scale", "theta"] | None = None, ties: t.Ties = None,
+    population: t.Table = None, true_items: t.Table = None, thetas: t.Numbers = None,
+    replications: int | None = None, simulees: int | None = None, responses: t.Table = None,
+    seed: int | None = None, exact: bool | None = None, id_column: str | None = None,
+    string_column: str | None = None, key: t.Table = None, choices: t.Codes = None,
+    keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None, omitted: t.Codes = None,
+    on_error: t.OnError = None, encoding: str | None = None, sheet: str | None = None,
+    items_sheet: str | None = None, threads: int | None = None, scheduler: str | None = None,
+    executor: "Executor | None" = None, show: Tables | None = None, records: t.FilePath = None,
+    tables: t.FilePath = None, plot: t.FilePath = None, out: t.FilePath = None,
+    report: t.FilePath = None, settings: t.FilePath = None,
 ) -> "Simulation":  # fmt: skip
     """How well an adaptive test measures: each score's bias, error and information.
 
@@ -48,14 +61,19 @@ def simulate(
     length
         Give every examinee this many items.
     interval
-        credible (default for eap, map and owen), likelihood (default for ml and wle), wald or none.
+        credible (default for eap, map and owen), likelihood (default for ml and wle), calibrated
+        (fitted to the design; default for debiased), wald or none.
     prior
         normal:MEAN:SD. Default: the bank's, or normal:0:1. The test starts at its mean.
     estimator
-        Scores to compare on the same paths: any of eap, map, ml, wle, owen, weighted and
+        Scores to compare on the same paths: any of eap, map, ml, wle, owen, debiased, weighted and
         number-correct. Default: the interim estimator.
     bounds
         Hold every theta within these. Default: ML alone is held, within 6 SDs of the prior's mean.
+    cuts
+        Cuts between performance levels, for the accuracy of each score. Default: --stop-cut.
+    cuts_on
+        What the cuts are on: scale (default, if there is one) or theta.
     population
         Draw the simulees from normal:MEAN:SD, or from the normal that fits a file of thetas.
     thetas

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from scoreband.adaptive import draws
 from scoreband.adaptive.simulees import Simulees
@@ -26,6 +25,11 @@ from scoreband.notes import note
 from scoreband.options.declarations import MAX_SIMULEES, Options
 from scoreband.scoring.scorer import score_patterns
 from scoreband.studies.plan import NUMBER_CORRECT, Plan
+from scoreband.studies.simulation import cost_of
+
+_DEFAULTS = (10_000, 5_000, 2_000, 1_000, 500, 200, 100)  # at each level, or tenth of a population
+_MOST_WORK = 2**30  # that a default may take, in the units of `cost_of`
+_MOST_BY_DEFAULT = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -41,18 +45,23 @@ class Cohort:
         return self.people.ids().filter(pl.Series(~self.people.invalid))
 
 
-def _keys(seed: int, count: int) -> tuple[Ints, Floats]:
+def _checked(count: int) -> int:
     if count > MAX_SIMULEES:
         raise InputError(
             f"The study has {count:,} simulees, and the limit is {MAX_SIMULEES:,}. Use fewer, or "
             "--exact."
         )
-    return draws.keys_of(seed, np.arange(count))
+    return count
 
 
-def drawn(population: Normal, count: int, seed: int) -> Cohort:
-    keys, shares = _keys(seed, count)
-    return Cohort(Simulees.of(keys, population.mean + population.sd * special.ndtri(shares)))
+def _keys(seed: int, count: int) -> Ints:
+    return draws.keys_of(seed, np.arange(_checked(count)))[0]
+
+
+def _default(plan: Plan, groups: int) -> int:
+    """Enough in each group for smooth curves, if the design is quick enough."""
+    most = min(_MOST_WORK // cost_of(plan.engine), _MOST_BY_DEFAULT) // groups
+    return next((each for each in _DEFAULTS if each <= most), _DEFAULTS[-1])
 
 
 def _matrix(people: Examinees, bank: Bank) -> Ints:
@@ -97,7 +106,7 @@ def _real(options: Options, plan: Plan) -> Cohort:
         + (f"; {invalid:,} more are invalid, and left out." if invalid else ".")
     )
     note(f"Criterion: {criterion.estimator} on all {len(bank):,} items.")
-    return Cohort(Simulees.of(_keys(options.seed, len(matrix))[0], thetas, matrix), None, people)
+    return Cohort(Simulees.of(_keys(options.seed, len(matrix)), thetas, matrix), None, people)
 
 
 def cohort_of(options: Options, plan: Plan, levels: Floats, population: Normal | None) -> Cohort:
@@ -109,11 +118,13 @@ def cohort_of(options: Options, plan: Plan, levels: Floats, population: Normal |
         note(decoding.description(book, booklet_names(bank), keyed, "as none is stated"))
     if population:
         stated = options.simulees or options.replications
-        count = (options.simulees or 1) * (options.replications or 1) if stated else 1000
+        count = (
+            (options.simulees or 1) * (options.replications or 1)
+            if stated
+            else 10 * _default(plan, 10)
+        )
         note(f"Simulees: {count:,}, {population}; seed {options.seed}.")
-        return drawn(population, count, options.seed)
-    each = options.replications or 100
+        return Cohort(Simulees.drawn(population, _checked(count), options.seed))
+    each = options.replications or _default(plan, len(levels))
     note(f"Simulees: {each:,} at each of {len(levels):,} levels; seed {options.seed}.")
-    return Cohort(
-        Simulees.of(_keys(options.seed, len(levels) * each)[0], levels.repeat(each)), levels
-    )
+    return Cohort(Simulees.of(_keys(options.seed, len(levels) * each), levels.repeat(each)), levels)

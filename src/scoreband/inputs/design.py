@@ -6,20 +6,28 @@ import numpy as np
 
 from scoreband.adaptive.design import Area, Design
 from scoreband.adaptive.engine import Engine
+from scoreband.banks import read_bank
 from scoreband.errors import InputError
-from scoreband.inputs.bank import bank_of, groups_of
+from scoreband.inputs.bank import bank_of, groups_of, stated_of
+from scoreband.inputs.coding import points_of
+from scoreband.inputs.files import source_of
 from scoreband.inputs.method import method_of, normal_prior
+from scoreband.inputs.rule import rules_of
+from scoreband.io.finder import finder_of
 from scoreband.io.sheet import listing
 from scoreband.models.arrays import Floats
 from scoreband.models.bank import ORDERED, Bank
+from scoreband.notes import note
 from scoreband.options.declarations import Options
-from scoreband.scoring.method import Method
+from scoreband.scales.reporting import LINEAR, THETA, Linear
+from scoreband.scoring.method import FURTHEST_MEAN, Method
+from scoreband.studies.plan import Plan
 
 _ALIASES = {"kl": "kullback-leibler", "posterior-weighted": "posterior-information"}
 _ML_REACH = 6  # prior SDs
 
 
-def engine_of(options: Options) -> Engine:
+def engine_of(options: Options, bank: Bank | None = None) -> Engine:
     select, interim = _ALIASES.get(options.select, options.select), options.interim or "eap"
     (shortest, longest), strata = _lengths(options), 1
     if select == "a-stratified" and (
@@ -29,14 +37,71 @@ def engine_of(options: Options) -> Engine:
             "--select=a-stratified shares the test's length among its strata. Give a --length or "
             f"--max-length of at least {options.strata or 1}."
         )
-    bank = bank_of(options)
+    _check_stop_rule(options)
+    bank = bank or bank_of(options)
     if "owen" in (select, interim, *options.estimators):
         _check_right_wrong(bank)
     steering = method_of(options, interim, normal_prior(options, bank))
+    steering = replace(steering, interval=options.interim_interval)
     areas = _areas(options, bank)
     stops = shortest, longest, options.stop_se, options.stop_cut
     spread = options.randomesque, options.max_exposure, strata
-    return Engine(bank, Design(select, steering, areas, *stops, *spread))
+    rule = options.stop_rule, options.indifference or 0.0
+    return Engine(bank, Design(select, steering, areas, *stops, *spread, *rule))
+
+
+def plan_of(options: Options) -> Plan:
+    """Its methods are yet to be fitted."""
+    engine, rules = engine_of(options), rules_of(options)
+    line = Linear(*options.linear) if options.linear else None
+    rules.check([THETA, LINEAR] if line else [THETA])
+    methods = (method_of(options, name, engine.design.interim.prior) for name in options.estimators)
+    points = points_of(engine.bank, options)
+    return Plan(engine, _truth(options, engine), tuple(methods), points, rules, line)
+
+
+def _truth(options: Options, engine: Engine) -> Engine:
+    if options.true_items is None:
+        return engine
+    source = source_of(options.true_items, "the true items", options, "items")
+    bank, true = engine.bank, read_bank(source, stated_of(options))
+    places = np.arange(len(true))
+    if bank.names and true.names:
+        places = np.array([*map(finder_of(true), bank.names)])
+        if lacking := [name for name, place in zip(bank.names, places, strict=True) if place < 0]:
+            raise InputError(
+                f"--true-items lacks {listing(lacking)}. Give every item of the bank, with its own "
+                "parameters if it has not changed."
+            )
+    elif len(true) != len(bank):
+        raise InputError(
+            f"--true-items has {len(true):,} items, and the bank has {len(bank):,}. Without names "
+            "on both sides they are matched by position, so the counts must agree."
+        )
+    true = true.take(places)
+    if len(unlike := np.flatnonzero(true.top != bank.top)):
+        raise InputError(
+            f"Item {bank.label(unlike[0])!r} has {bank.top[unlike[0]] + 1} categories, and "
+            f"{true.top[unlike[0]] + 1} in --true-items. Correct one of them."
+        )
+    note(f"Responses are drawn from other parameters: {true.description}.")
+    return Engine(true, engine.design)
+
+
+def _check_stop_rule(options: Options) -> None:
+    if not options.stop_cut:
+        return
+    if options.stop_rule == "interval" and options.interim_interval == "none":
+        raise InputError("--stop-rule=interval needs an interval. Leave out --interval=none.")
+    if options.stop_rule == "sprt" and not options.indifference:
+        raise InputError(
+            "--stop-rule=sprt needs to know how near a cut either decision will do. Add "
+            "--indifference, in units of theta: 0.3, say."
+        )
+    if options.stop_rule == "sprt" and options.level <= 0.5:
+        raise InputError("--stop-rule=sprt errs 1 - level of the time. Give a --level above 50%.")
+    if max(map(abs, options.stop_cut)) > FURTHEST_MEAN:
+        raise InputError("--stop-cut is on theta, within 10,000 of 0. Correct it.")
 
 
 def with_finite_scores(method: Method, studied: Floats) -> Method:

@@ -22,9 +22,11 @@ IRT_INTERVALS = ("credible", "exact")
 
 
 def rules_of(options: Options) -> Rules:
-    return Rules(
-        options.round, options.limits, options.cuts, options.ties == "upper", options.cuts_on
-    )
+    """The cuts at which an adaptive test stops are also its levels', unless there are others."""
+    cuts, cuts_on = options.cuts, options.cuts_on
+    if options.stop_cut and not cuts:
+        cuts, cuts_on = options.stop_cut, "theta"
+    return Rules(options.round, options.limits, cuts, options.ties == "upper", cuts_on)
 
 
 def beta_of(given: Distribution, option: str) -> Beta:

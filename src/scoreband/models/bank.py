@@ -20,7 +20,7 @@ OGIVE_D = 1.702  # a logistic slope is this many times the matching normal-ogive
 T = TypeVar("T")
 
 
-class _Memo:
+class Memo:
     """The few most recently used tables of one bank. Safe across threads; pickles empty."""
 
     SIZE = 32
@@ -29,8 +29,8 @@ class _Memo:
         self._lock = threading.RLock()
         self._values: OrderedDict[Hashable, Any] = OrderedDict()
 
-    def __reduce__(self) -> tuple[type["_Memo"], tuple[()]]:
-        return _Memo, ()
+    def __reduce__(self) -> tuple[type["Memo"], tuple[()]]:
+        return Memo, ()
 
     def __call__(self, key: Hashable, build: Callable[[], T]) -> T:
         with self._lock:
@@ -63,7 +63,7 @@ class Bank:
     booklet: tuple[str, ...] = ()  # if items are withdrawn: every item's label, in order
     withdrawn: tuple[str, ...] = ()
     weights: Ints | None = None  # whole multipliers of each item's points; None for all 1
-    memo: _Memo = field(default_factory=_Memo, init=False)
+    memo: Memo = field(default_factory=Memo, init=False)
 
     def __post_init__(self) -> None:
         if self.weights is not None and self.weights.min(initial=1) < 1:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from scoreband.models.arrays import Ints
+from scoreband.models.arrays import Flags, Ints
 
 NOT_PRESENTED = -1
 _CHUNK_RESPONSES = 800_000  # a chunk's codes and terms stay in the processor's cache
@@ -37,15 +37,9 @@ class Responses:
 
     def matrix(self, places: Ints, width: int) -> Ints:
         """Examinees by columns, with each item in the column that `places` gives it."""
-        matrix = np.full((self.count, width), NOT_PRESENTED, np.int8)
+        matrix = np.empty((self.count, width), np.int8)
         for rows in self.chunks():
-            chunk = self.fetch(rows)
-            if isinstance(chunk, Records):
-                owners = np.arange(rows.start, rows.stop).repeat(np.diff(chunk.starts))
-                given = chunk.codes >= 0
-                matrix[owners[given], places[chunk.items[given]]] = chunk.codes[given]
-            else:
-                matrix[rows, places] = chunk
+            matrix[rows] = as_matrix(self.fetch(rows), places, width)
         return matrix
 
     def only(self, items: Ints, bank_size: int) -> "Responses":
@@ -62,6 +56,26 @@ class Responses:
             return Records(chunk.starts, places.clip(0), codes)
 
         return Responses(self.count, min(self.longest, len(items)), self.wide, fetch)
+
+
+def as_matrix(chunk: Chunk, places: Ints, width: int) -> Ints:
+    """As `Responses.matrix`."""
+    count = len(chunk.starts) - 1 if isinstance(chunk, Records) else len(chunk)
+    matrix = np.full((count, width), NOT_PRESENTED, np.int8)
+    if isinstance(chunk, Records):
+        owners, given = np.arange(count).repeat(np.diff(chunk.starts)), chunk.codes >= 0
+        matrix[owners[given], places[chunk.items[given]]] = chunk.codes[given]
+    else:
+        matrix[:, places] = chunk
+    return matrix
+
+
+def sets_of(answered: Flags) -> tuple[dict[bytes, int], Ints]:
+    """A key for each set of answered items, with a row that has it; and each row's among them."""
+    packed = np.packbits(answered, axis=1)
+    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0]
+    sets, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return dict(zip(sets.tolist(), firsts.tolist(), strict=True)), places
 
 
 def answered_sums(responses: Responses, values: Ints | None = None) -> Ints:

@@ -110,8 +110,13 @@ class Options:
     stop_se: float | None = _option(DESIGN, "SE", parsers.positive,
         "Stop once the SE of theta is this or less.", needs.VARIABLE)
     stop_cut: tuple[float, ...] = _option(DESIGN, "A,B", parsers.cuts,
-        "Stop once theta's interval is clear of these cuts.", needs.VARIABLE, needs.A_BAND,
-        default=())
+        "Stop once theta is clear of these cuts.", needs.VARIABLE, default=())
+    stop_rule: str = _option(DESIGN, "RULE", word,
+        "What counts as clear: sequential (default; someone at a cut is stopped at most 1 - level "
+        "of the time), sprt (Wald's test), or interval (the interim interval excludes the cuts).",
+        given("stop_cut"), default="sequential")
+    indifference: float | None = _option(DESIGN, "D", parsers.distance,
+        "For sprt: test theta = cut - D against cut + D.", needs.A_SPRT)
     select: str = _option(DESIGN, "RULE", word,
         "How the next item is chosen: information (default), owen, nearest-b, "
         "posterior-information, kullback-leibler, a-stratified, random or order.",
@@ -149,10 +154,14 @@ class Options:
         "Abilities to report, as a range such as -3:3:13 or a list such as -1,0,1: thetas, or "
         "without --items true raw scores.", needs.SIMULEES, needs.LEVELS, default=())
     replications: int | None = _option(STUDY, "R", whole(1, MAX_SIMULEES),
-        "Simulees at each level. Default: 100.", needs.SIMULEES, needs.SAMPLED)
+        "Simulees at each level. Default: 10,000, or fewer if the design is slow.",
+        needs.SIMULEES, needs.SAMPLED)
     simulees: int | None = _option(STUDY, "N", whole(1, MAX_SIMULEES),
-        "Simulees from the --population. Default: 1000.", needs.SIMULEES, needs.SAMPLED,
-        needs.DRAWN)
+        "Simulees from the --population. Default: 100,000, or fewer if the design is slow.",
+        needs.SIMULEES, needs.SAMPLED, needs.DRAWN)
+    true_items: object = _option(STUDY, "FILE", as_is,
+        "Draw the responses from these parameters, while the test goes by --items. It is read with "
+        "the same options.", needs.SIMULEES)
     seed: int = _option(STUDY, "S", parsers.seed,
         "Seed of the random numbers. Default: 1.", needs.RANDOM, default=1)
     exact: bool = _option(STUDY, "", flag,
@@ -180,7 +189,7 @@ class Options:
         "or normal (plus or minus z SEMs; for conditional and overall).", needs.A_TABLE,
         default="true-score")
     level: float = _option(METHOD, "P", parsers.level,
-        "Level of the interval: 0.95 (default), 68 or 68%.", needs.A_BAND, default=0.95)
+        "Level of the interval: 0.95 (default), 68 or 68%.", needs.A_LEVEL, default=0.95)
     prior: Distribution | None = _option(METHOD, "SPEC", parsers.distribution,
         "Default: beta:1:1; with --items, the bank's or normal:0:1, which is also a study's "
         "default population.", needs.A_PRIOR)
@@ -199,6 +208,11 @@ class Options:
     grid: tuple[float, float, int] | None = _option(METHOD, "FROM:TO:POINTS", parsers.grid,
         "Take EAP and its SE on these equally spaced points, to match an official score. Default: "
         "exact.", ITEMS, needs.QUADRATURE)
+    design: Path | None = _option(METHOD, "FILE", path,
+        "TOML settings of the adaptive test that gave these records. They also supply any option "
+        "not given here. Default: each set of answered items is a fixed form.", needs.FITTED,
+        *(without(name, f"is for whole adaptive tests. Leave out {flag_of(name)}.")
+          for name in ("by", "scales", "subscores", "max_missing")))
     fit: bool = _option(METHOD, "", flag, "Add the person-fit statistic lz.", THETA, default=False)
     scales: str | None = _option(METHOD, "ATTRIBUTE", text,
         "Score the items of each value of this column of the bank as an instrument of its own, "
@@ -264,7 +278,7 @@ class Options:
         "What the cuts are on: scale, theta or raw. Default: the first of these that there is.",
         A_MODEL, given("cuts"))
     ties: str = _option(REPORT, "upper|lower", word,
-        "The level of a score that equals a cut. Default: upper.", given("cuts"), default="upper")
+        "The level of a score that equals a cut. Default: upper.", needs.CUTS, default="upper")
 
     out: Path | None = _option(RUN, "FILE", path,
         "Write the table to a .csv, .tsv, .xlsx or .parquet file.")
@@ -351,7 +365,15 @@ class Options:
     def sources(self) -> tuple[object, ...]:
         """Everything that may name a table to read."""
         population = None if self.states_population else self.population
-        return (*self.files, self.items, self.scale, population, self.responses, self.key)
+        return (
+            *self.files,
+            self.items,
+            self.scale,
+            population,
+            self.responses,
+            self.key,
+            self.true_items,
+        )
 
     @property
     def estimators(self) -> tuple[str, ...]:
@@ -369,12 +391,20 @@ class Options:
         return stated or ("exact" if self.has_table else ESTIMATORS[estimator].interval)
 
     @property
+    def interim_interval(self) -> str:
+        """That which can end a test. One that is fitted to the design cannot be part of it."""
+        interim = self.interim or "eap"
+        if not self.stop_cut or self.stop_rule != "interval":
+            return "none"
+        stated = self.interval_for(interim)
+        return ESTIMATORS[interim].interval if stated == "calibrated" else stated
+
+    @property
     def intervals(self) -> set[str]:
         """All that the job makes. A command that compares intervals makes every one by default."""
         if (option := self.takes.get("interval")) and option.many:
             return {*self.lists.get("interval", option.choices)}
-        steering = [self.interim or "eap"] if self.stop_cut else []
-        found = {*map(self.interval_for, [*self.estimators, *steering])}
+        found = {*map(self.interval_for, self.estimators)} | {self.interim_interval} - {"none"}
         return found or {self.interval or "wilson"}
 
     def to_repeat(self, **used: object) -> dict[str, Any]:

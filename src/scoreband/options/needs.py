@@ -80,6 +80,12 @@ ITEMS = Need(lambda o: o.items is not None,
 THETA = Need(lambda o: not o.estimators or _any(o, lambda estimator: estimator.on_theta),
     "is for theta, and this --estimator gives a sum. Choose another, or leave it out.")
 A_BAND = Need(lambda o: o.intervals != {"none"}, "is for an interval, and this score has none.")
+A_LEVEL = Need(lambda o: A_BAND.met(o) or o.stop_cut, A_BAND.otherwise)
+FITTED = Need(lambda o: "debiased" in o.estimators or "calibrated" in o.intervals,
+    "is for --estimator=debiased and --interval=calibrated. Add one, or leave it out.")
+A_SPRT = Need(lambda o: o.stop_rule == "sprt",
+    "is for --stop-rule=sprt. Add that, or leave it out.")
+CUTS = Need(lambda o: o.cuts or o.stop_cut, "goes with --cuts. Add that, or leave it out.")
 A_TABLE = Need(lambda o: o.has_table, "is for a conversion table. Add --scale, or leave it out.")
 A_PRIOR = Need(
     _uses_prior,

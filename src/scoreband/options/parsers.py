@@ -153,6 +153,12 @@ def positive(value: object) -> float:
     return result
 
 
+def distance(value: object) -> float:
+    if not 1e-6 <= (result := number(value)) <= 1e4:
+        raise ValueError("must be above 0 (from a millionth to 10,000)")
+    return result
+
+
 def _share(value: object) -> float:
     typed = text(value)
     return number(typed.removesuffix("%")) / (100 if typed.endswith("%") else 1)

@@ -3,8 +3,10 @@
 import inspect
 import re
 import textwrap
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import cache, wraps
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args, get_origin
 
 from scoreband.errors import InputError, with_keywords
@@ -113,8 +115,13 @@ def _parsed(name: str, given: Mapping[str, object], files: tuple[object, ...]) -
     return Options(**first, command=name, takes=takes, files=files, given=given, lists=lists)
 
 
+def _settings(path: Path, name: str) -> tuple[dict[str, object], dict[str, object]]:
+    every = {other: signature.options for other, signature in SIGNATURES.items()}
+    return read_settings(path, name, SIGNATURES[name].inherits, every)
+
+
 def resolve(name: str, arguments: Mapping[str, Any]) -> Options:
-    """A call's options: those given, then those of the settings file, then the defaults.
+    """A call's options: those given, then the settings file's, the design's, and the defaults.
 
     One that does not apply is refused, unless the settings file shares it among commands.
     """
@@ -123,9 +130,12 @@ def resolve(name: str, arguments: Mapping[str, Any]) -> Options:
     own = {key: value for key, value in arguments.items() if key in OPTIONS and value is not None}
     options = _parsed(name, own, files)
     if options.settings:
-        every = {other: found.options for other, found in (commands() | {name: signature}).items()}
-        shared, section = read_settings(options.settings, name, signature.inherits, every)
+        shared, section = _settings(options.settings, name)
         own = section | own
+        options = _parsed(name, shared | own, files)
+    if options.design:
+        described = ChainMap(*_settings(options.design, "AdaptiveTest")[::-1])
+        shared = {key: described[key] for key in described if key in signature.options} | shared
         options = _parsed(name, shared | own, files)
     idle = []
     for key in options.given:

@@ -25,8 +25,10 @@ RawInterval: TypeAlias = Literal[
 ]
 ScaleInterval: TypeAlias = Literal["true-score", "observed", "normal"]
 Estimator: TypeAlias = Literal["eap", "map", "ml", "wle", "owen"]
-Compared: TypeAlias = Literal[Estimator, "weighted", "number-correct"]
-Interval: TypeAlias = Literal["credible", "likelihood", "wald", "none"]
+Final: TypeAlias = Literal[Estimator, "debiased"]
+Compared: TypeAlias = Literal[Final, "weighted", "number-correct"]
+Interval: TypeAlias = Literal["credible", "likelihood", "wald", "calibrated", "none"]
+StopRule: TypeAlias = Literal["sequential", "sprt", "interval"] | None
 Selection: TypeAlias = Literal[
     "information", "owen", "nearest-b", "posterior-information", "posterior-weighted",
     "kullback-leibler", "kl", "a-stratified", "random", "order",

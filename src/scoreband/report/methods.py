@@ -1,6 +1,8 @@
 """The notes that say which method a job used."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 from typing import TYPE_CHECKING
 
 from scoreband.bands.raw import overall_sem
@@ -10,7 +12,9 @@ from scoreband.scoring.estimators import ESTIMATORS
 from scoreband.scoring.method import Method
 
 if TYPE_CHECKING:
+    from scoreband.adaptive.design import Design
     from scoreband.bands.classical import Manual
+    from scoreband.scoring.corrections import Corrections
     from scoreband.scoring.rule import ScoringRule
     from scoreband.studies.plan import Plan
     from scoreband.studies.population import Fit, Population
@@ -94,18 +98,47 @@ def note_plan(plan: "Plan") -> None:
     note(
         of_items(bank, len(bank), "have no share of the content, and are never given", design.pool)
     )
+    note(of_design(design))
+    for method in plan.methods:
+        note(of_estimator(method))
+
+
+def of_design(design: "Design") -> str:
     ends = dict.fromkeys((design.min_length, design.longest))
     cuts = ", ".join(f"{cut:g}" for cut in design.stop_cuts)
+    level = percent(design.interim.level)
+    rule = {
+        "sequential": f"stop when a {level} sequential test clears {cuts}",
+        "sprt": f"stop when Wald's {level} test clears {cuts} +/- {design.indifference:g}",
+        "interval": f"stop when the {level} {design.interim.interval} interval clears {cuts}",
+    }[design.stop_rule]
     parts = (
         f"Design: {' to '.join(f'{end:,}' for end in ends)} items",
         f"selection {design.select}" + (f" in {design.strata} strata" if design.strata > 1 else ""),
         f"interim {design.interim.estimator}",
         design.stop_se and f"stop at SE {design.stop_se:g}",
-        cuts and f"stop when the {percent(design.interim.level)} interval clears {cuts}",
+        cuts and rule,
         design.randomesque > 1 and f"one of the best {design.randomesque}",
         design.max_exposure < 1 and f"exposure at most {design.max_exposure:g}",
         ", ".join(f"{area.name!r} {area.share:.0%}" for area in design.areas if area.name),
     )
-    note(_sentence(*parts))
-    for method in plan.methods:
-        note(of_estimator(method))
+    return _sentence(*parts)
+
+
+def of_corrections(each: Sequence["Corrections"], part: str = "") -> str:
+    """With several forms, the range of no bias is that which they all share."""
+    first, sampled = each[0], sum(not one.exact for one in each)
+    how = (
+        f"exactly, over {first.count:,} response paths"
+        if first.exact
+        else f"on {first.count:,} simulees"
+    )
+    if len(each) > 1:
+        how = f"to {len(each)} sets of answered items, {len(each) - sampled} of them exactly"
+    removed = None
+    if first.debiasing:
+        ranges = [one.debiasing.unbiased or (inf, -inf) for one in each if one.debiasing]
+        low, high = max(ends[0] for ends in ranges), min(ends[1] for ends in ranges)
+        where = f"for thetas from {low:z.1f} to {high:z.1f}" if high - low >= 0.2 else "in no range"
+        removed = f"the debiased score's bias is within {first.debiasing.tolerance:g} {where}"
+    return _sentence(f"Fitted{f' for {part}' if part else ''} {how}", removed)

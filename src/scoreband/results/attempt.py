@@ -9,29 +9,25 @@ import numpy as np
 import polars as pl
 
 from scoreband.adaptive.attempt import Progress
-from scoreband.adaptive.engine import ALL_OPEN, Engine, Rotation
+from scoreband.adaptive.engine import Rotation
 from scoreband.errors import InputError
 from scoreband.inputs.attempts import read_steps
-from scoreband.inputs.coding import coding_of, points_of
-from scoreband.inputs.cohort import drawn
-from scoreband.inputs.design import engine_of
-from scoreband.inputs.method import method_of
+from scoreband.inputs.coding import coding_of
+from scoreband.inputs.corrections import fitted_to_design
+from scoreband.inputs.design import plan_of
 from scoreband.inputs.population import of_thetas
 from scoreband.inputs.workers import workers_of
 from scoreband.io.coding import Codebook, booklet_names, meaning_of
 from scoreband.io.decoding import how_to_state
+from scoreband.io.score_columns import columns_of
 from scoreband.io.sheet import listing
-from scoreband.models.arrays import Ints
 from scoreband.models.bank import Bank
 from scoreband.options import parsers
 from scoreband.options.declarations import Options
 from scoreband.results.frames import STATUSES, record_columns
-from scoreband.scales.reporting import THETA, Banded, Rules
-from scoreband.scoring.method import Method
+from scoreband.scales.reporting import LINEAR, THETA
 from scoreband.studies.plan import Plan
-from scoreband.studies.simulation import simulate
-
-_CALIBRATION_SIMULEES = 25_200  # a multiple of many numbers, so that round rates are exact
+from scoreband.studies.simulation import standing_rotation
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,11 @@ class Result:
     theta_high: float | None
     status: str
     reason: str | None  # None while the test goes on
+    scale: float | None = None
+    scale_low: float | None = None
+    scale_high: float | None = None
+    scale_sem: float | None = None
+    performance_level: int | None = None
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
@@ -54,43 +55,37 @@ class Result:
 class Live(NamedTuple):
     """What all attempts at one test share."""
 
-    engine: Engine
-    method: Method
+    plan: Plan
     rotation: Rotation
     options: Options
     book: Codebook
-    points: Ints  # what each term adds to the raw score
     bank: Bank  # the engine has a copy, so that no other use can push its tables out of memory
 
     @classmethod
     def of(cls, options: Options) -> "Live":
-        engine, rotation = engine_of(options), ALL_OPEN
-        bank, prior = engine.bank, engine.design.interim.prior
+        plan, workers = plan_of(options), workers_of(options)
+        bank, prior = plan.engine.bank, plan.engine.design.interim.prior
         book = coding_of(options).of_bank(bank)
         if unstated := [name for item, name in enumerate(bank.labels) if book[item].needs_proof]:
             raise InputError(
                 f"Responses to {listing(unstated)} could count from 0 or from 1, and scores depend "
                 f"on which. {how_to_state(book)}"
             )
-        engine, method = (
-            replace(engine, bank=replace(bank)),
-            method_of(options, options.estimators[0], prior),
-        )
-        if engine.design.max_exposure < 1:
-            simulees = drawn(of_thetas(options) or prior, _CALIBRATION_SIMULEES, 1).simulees
-            rotation = simulate(Plan(engine, ()), simulees, workers_of(options))[1]
-        engine.prepare(method)
-        live = cls(engine, method, rotation, options, book, points_of(bank, options), bank)
+        methods = fitted_to_design(plan.methods, plan.engine, options, workers)
+        engine = replace(plan.engine, bank=replace(bank))
+        rotation = standing_rotation(engine, of_thetas(options) or prior, workers)
+        engine.prepare(methods[0])
+        live = cls(plan._replace(engine=engine, methods=methods), rotation, options, book, bank)
         trial = Attempt(live, 0)
         trial._take(trial._steps[0].item, 0)  # loads the remaining kernels
         return live
 
     def attempt(self, records: object, seed: int | str) -> "Attempt":
         attempt, steps = Attempt(self, seed), read_steps(records, self.bank, self.options)
-        if len(steps) > self.engine.design.longest:
+        if len(steps) > (longest := self.plan.engine.design.longest):
             raise InputError(
                 f"The records have {len(steps):,} items, and this test gives at most "
-                f"{self.engine.design.longest:,}. Check that they are from this design."
+                f"{longest:,}. Check that they are from this design."
             )
         for item, category in steps:
             attempt._take(item, category)
@@ -110,8 +105,8 @@ class Attempt:
     """One examinee's test. Its `records` and `seed` are all that needs storing."""
 
     def __init__(self, test: Live, seed: int | str) -> None:
-        self.seed, self._test, self._bank = seed, test, test.engine.bank
-        self._steps = [Progress.start(test.engine, test.rotation, _seed_number(seed))]
+        self.seed, self._test, self._bank = seed, test, test.plan.engine.bank
+        self._steps = [Progress.start(test.plan.engine, test.rotation, _seed_number(seed))]
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
@@ -152,16 +147,22 @@ class Attempt:
     @property
     def result(self) -> Result:
         """The score so far, which is final once the test has `finished`."""
-        engine, _, path, reason, _ = self._steps[-1]
+        plan, (_, _, path, reason, _) = self._test.plan, self._steps[-1]
         why = reason.name.lower() if reason else None
         if not path.length:
             return Result(0, None, None, None, None, None, "no_responses", why)
-        estimates = engine.score(path, self._test.method)
-        band = Banded(estimates.theta, estimates.low, estimates.high, estimates.se)
-        status = STATUSES[Rules().issue({THETA: band}, estimates.status).status[0]]
-        theta, se, low, high = (None if np.isnan(x[0]) else float(x[0]) for x in estimates[:4])
-        raw = int(self._test.points[path.terms].sum())
-        return Result(path.length, raw, theta, se, low, high, status, why)
+        issued = plan.issue(next(plan.score(path)))
+        bands = {
+            score: [None if np.isnan(x[0]) else float(x[0]) for x in band]
+            for score, band in issued.bands.items()
+        }
+        theta, low, high, se = bands[THETA]
+        names = map(str, columns_of(LINEAR))
+        more: dict[str, Any] = dict(zip(names, bands.get(LINEAR, ()), strict=False))
+        if issued.placed:
+            more["performance_level"] = int(plan.rules.levels(issued.placed.value)[0]) + 1
+        raw, status = int(plan.raw(path)[0]), STATUSES[issued.status[0]]
+        return Result(path.length, raw, theta, se, low, high, status, why, **more)
 
     @property
     def records(self) -> pl.DataFrame:

@@ -17,6 +17,7 @@ from scoreband.inputs.rule import rule_of, rules_of
 from scoreband.io.raw_scores import ABSENT
 from scoreband.io.score_columns import Columns, Declaration, columns_of
 from scoreband.models.arrays import Flags, Floats, Ints
+from scoreband.models.responses import sets_of
 from scoreband.models.status import Status
 from scoreband.options.declarations import Options
 from scoreband.report import methods
@@ -45,10 +46,8 @@ class _Lookup:
         test = self.rule.test
         if test.bank is None:  # the items are alike
             answered = np.sort(answered)
-        packed = np.packbits(answered, axis=1)
-        keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0]
-        sets, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-        new = {k: row for k, row in zip(sets.tolist(), firsts, strict=True) if k not in self.starts}
+        sets, places = sets_of(answered)
+        new = {key: row for key, row in sets.items() if key not in self.starts}
         if len(self.starts) + len(new) > _MOST_SETS:
             raise InputError(
                 f"--prorate takes at most {_MOST_SETS:,} different sets of answered items, and "
@@ -59,7 +58,7 @@ class _Lookup:
             tables.append(score_table(self.rule, prorated(self.rule, part_of(test, answered[row]))))
             self.starts[key], height = height, height + tables[-1].height
         self.table = pl.concat(tables, rechunk=True)
-        return np.take([self.starts[key] for key in sets.tolist()], places)
+        return np.take([self.starts[key] for key in sets], places)
 
     def columns(self, found: Scored) -> list[pl.Series]:
         rows, absent = (found.scores + len(_UNSCORED)).astype(np.uint32), found.scores == ABSENT

@@ -11,6 +11,7 @@ from scoreband.adaptive.design import Reason
 from scoreband.adaptive.engine import Rotation
 from scoreband.inputs.cohort import Cohort
 from scoreband.io.coding import Codebook
+from scoreband.io.score_columns import Declaration, columns_of
 from scoreband.models.arrays import Floats, offsets_of
 from scoreband.models.status import Status
 from scoreband.results.frames import (
@@ -22,6 +23,8 @@ from scoreband.results.frames import (
     table_of,
     without,
 )
+from scoreband.results.scores import pattern_columns
+from scoreband.scales.reporting import Linear
 from scoreband.scoring.workers import Workers
 from scoreband.studies import sampling, simulation
 from scoreband.studies.enumeration import Levels, Totals
@@ -31,6 +34,18 @@ from scoreband.studies.simulation import Sample
 from scoreband.studies.sums import Moments, statistics
 
 _BANDS = 10
+_OF_LEVELS = ("accuracy", "decided", "accuracy_se", "decided_se")
+
+
+def _on_scale(found: dict[str, Floats], line: Linear, pooled: bool) -> dict[str, Floats]:
+    """A scale score's statistics, which were worked out in theta's units."""
+    theta = np.full(1, np.nan) if pooled else found["theta"]
+    columns = {"true_scale": line(theta), "scale_mean": line(found["mean"])}
+    columns["scale_bias"] = line.slope * found["bias"]
+    for name in ("sd", "rmse", "coverage", "mean_se", "bias_se", "sd_se", "rmse_se", "coverage_se"):
+        if name in found:
+            columns[f"scale_{name}"] = found[name] * (1 if "coverage" in name else abs(line.slope))
+    return columns
 
 
 @dataclass(frozen=True)
@@ -68,12 +83,17 @@ class Run(ABC):
     def overall(self) -> pl.DataFrame: ...
 
     def _table(self, found: Iterable[dict[str, Floats]], pooled: bool) -> pl.DataFrame:
-        """From the statistics of each method."""
-        parts = (
-            table_of({"estimator": method.estimator}, numbers)
-            for method, numbers in zip(self.plan.methods, found, strict=True)
-        )
-        table = pl.concat(parts).select("theta", pl.exclude("theta"))
+        """From the statistics of each score that is studied."""
+        rows: dict[str, dict[str, Floats]] = {}
+        for (method, line), numbers in zip(self.plan.studied, found, strict=True):
+            own = rows.setdefault(method.estimator, {})
+            own |= _on_scale(numbers, line, pooled) if line else numbers
+        parts = (table_of({"estimator": name}, numbers) for name, numbers in rows.items())
+        table = pl.concat(parts, how="diagonal")
+        errors = pl.selectors.ends_with("_se")
+        table = table.select("theta", ~errors - pl.selectors.by_name("theta"), errors)
+        if not self.plan.rules.cuts:
+            table = table.drop(_OF_LEVELS, strict=False)
         if not pooled:
             return table.drop("correlation")
         # Over all abilities the errors' SD takes in differences of bias, and tells no information.
@@ -99,16 +119,16 @@ class Enumerated(Run):
         return self.totals.reasons
 
     def _statistics(self, moments: Iterable[Moments]) -> Iterable[dict[str, Floats]]:
-        return map(statistics, moments, map(on_scale, self.plan.methods))
+        return map(statistics, moments, (on_scale(method) for method, _ in self.plan.studied))
 
     def conditional(self) -> pl.DataFrame:
-        moments = self.totals.moments(self.plan, self.levels)
+        moments = self.totals.moments(self.levels)
         return self._table(
             self._statistics(part.take(self.levels.shown) for part in moments), False
         )
 
     def overall(self) -> pl.DataFrame:
-        return self._table(self._statistics(self.totals.pooled(self.plan, self.levels)), True)
+        return self._table(self._statistics(self.totals.pooled(self.levels)), True)
 
 
 @dataclass(frozen=True)
@@ -141,8 +161,9 @@ class Sampled(Run):
 
     def _statistics(self, groups: Groups) -> Iterable[dict[str, Floats]]:
         thetas, drawn = self.cohort.simulees.thetas, self.cohort.people is None
-        for scores, method in zip(self.sample.scores, self.plan.methods, strict=True):
-            yield sampling.summarise(self.sample, thetas, scores, method, groups, drawn)
+        printed = self.plan.printed(self.sample.scores)
+        for score, (method, _) in zip(printed, self.plan.studied, strict=True):
+            yield sampling.summarise(self.sample, thetas, score, method, groups, drawn)
 
     def conditional(self) -> pl.DataFrame:
         levels = self.cohort.levels
@@ -165,12 +186,14 @@ class Sampled(Run):
         ]
         for method, scores in zip(self.plan.methods, sample.scores, strict=True):
             name = method.estimator.replace("-", "_")
-            columns.append(floats(name, scores.theta))
-            if on_scale(method):
-                columns += map(
-                    floats, (f"{name}_{end}" for end in ("se", "low", "high")), scores[1:4]
-                )
-                columns.append(statuses(scores.status).alias(f"{name}_status"))
+            if not on_scale(method):
+                columns.append(floats(name, scores.theta))
+                continue
+            issued = self.plan.issue(scores)
+            shown = {score: columns_of(score) for score in issued.bands}
+            declared = Declaration(shown, self.plan.rules, method.interval, method.level, part=name)
+            for column in pattern_columns(issued, declared):
+                columns.append(column.alias(column.name.replace("_theta", "")))
         if (people := cohort.people) is None:
             return pl.DataFrame([cohort.ids, *columns])
         rows = without(pl.Series((~people.invalid).cumsum() - 1), people.invalid)
@@ -187,7 +210,7 @@ class Sampled(Run):
     def records(self) -> pl.DataFrame:
         engine, lengths = self.plan.engine, self.sample.lengths
         trace = simulation.retrace(
-            engine, self.cohort.simulees, self.rotation, lengths, self.workers
+            self.plan, self.cohort.simulees, self.rotation, lengths, self.workers
         )
         owners = np.arange(self.count, dtype=np.uint32).repeat(lengths)
         positions = np.arange(1, len(owners) + 1) - offsets_of(lengths)[owners]

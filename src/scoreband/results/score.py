@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -18,19 +18,22 @@ from scoreband.io.examinees import Examinees
 from scoreband.io.responses import read_responses
 from scoreband.io.score_columns import Columns, Declaration, columns_of
 from scoreband.io.sheet import listing
-from scoreband.models.arrays import Ints
+from scoreband.models.arrays import Flags, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.status import Status
 from scoreband.notes import note, notes_wanted
 from scoreband.options.declarations import Options
 from scoreband.report import methods
-from scoreband.results.frames import floats, statuses, without
-from scoreband.results.scores import Part, band_columns, level_columns
+from scoreband.results.frames import floats, without
+from scoreband.results.scores import Part, pattern_columns
 from scoreband.scales.reporting import LINEAR, THETA, Banded, Linear, Score
 from scoreband.scoring.estimators import ESTIMATORS
 from scoreband.scoring.method import Scores
 from scoreband.scoring.scorer import score_patterns
 from scoreband.scoring.workers import Workers
+
+if TYPE_CHECKING:
+    from scoreband.inputs.corrections import Forms
 
 
 def _as_rows(data: Any, length: int) -> object:
@@ -70,7 +73,14 @@ def _parts(bank: Bank, options: Options) -> dict[str, Ints]:
 
 def scored_patterns(options: Options) -> Iterator[Part]:
     whole_bank, (estimator,), given, cells = bank_of(options), options.estimators, 0, 0
-    whole = _declaration(options, estimator)
+    test, forms = None, dict[str, "Forms"]()
+    if "debiased" in options.estimators or options.interval == "calibrated":
+        from scoreband.inputs import corrections  # which loads the engine
+
+        test = corrections.Administered(options, whole_bank) if options.design else None
+    whole = _declaration(
+        replace(options, stop_cut=test.options.stop_cut) if test else options, estimator
+    )
     data = _as_rows(options.examinees, len(whole_bank.booklet or whole_bank))
     for people in Reader(data, options, whole_bank).parts():
         bank, responses = read_responses(
@@ -84,9 +94,20 @@ def scored_patterns(options: Options) -> Iterator[Part]:
             own, some = (
                 (bank.take(items), responses.only(items, len(bank))) if name else (bank, responses)
             )
+            if test:
+                method = test.fitted(method, workers)
+            elif method.is_fitted:
+                forms.setdefault(name, corrections.Forms(options))
+                method = forms[name].fitted(method, own, some, people, workers)
             scores = from_lowest(score_patterns(own, some, method, workers), own, some, options)
+            incomplete = None
+            if test:
+                incomplete = test.unfinished(people, scores.n_items)
+            elif options.max_missing:
+                fewest = len(items) - options.max_missing.of(len(items))
+                incomplete = (scores.n_items > 0) & (scores.n_items < fewest)
             declared = replace(whole, part=name)
-            columns += _columns(scores, people, options, declared, len(items))
+            columns += _columns(scores, people, options, declared, incomplete)
             if options.scales or not name:
                 shown.append(declared)
                 given += int(scores.n_items.sum(dtype=np.int64))
@@ -96,34 +117,37 @@ def scored_patterns(options: Options) -> Iterator[Part]:
             people.known.note(methods.of_estimator(method))
         cells += len(people.sheet) * (1 if people.long else len(bank))
         yield Part(people, columns, shown)
+    if test:
+        note(methods.of_design(test.engine.design))
+        note(methods.of_corrections(method.fitted.each))
+    for name, fitted in forms.items():
+        if fitted.each:
+            note(methods.of_corrections(fitted.each, name))
     layout = "long" if people.long else "wide"
     note(f"Responses ({layout}): {given:,} scored, {cells - given:,} blank or missing.")
 
 
 def _columns(
-    scores: Scores, people: Examinees, options: Options, declared: Declaration, length: int
+    scores: Scores,
+    people: Examinees,
+    options: Options,
+    declared: Declaration,
+    incomplete: Flags | None,
 ) -> list[pl.Series]:
     (theta, se, low, high, status), invalid = scores.estimates, people.invalid
     fit = [scores.lz] if options.fit else []
     unscored = invalid
-    if options.max_missing:
-        too_few = (scores.n_items > 0) & (length - scores.n_items > options.max_missing.of(length))
-        status[too_few], unscored = Status.INCOMPLETE, invalid | too_few
+    if incomplete is not None:
+        status[incomplete], unscored = Status.INCOMPLETE, invalid | incomplete
     if unscored.any():
         status[invalid] = Status.INVALID
         for column in (theta, se, low, high, *fit):
             column[unscored] = np.nan
-    first, *scale = declared.scores
-    bands = {first: Banded(theta, low, high, se)}
-    if options.linear:
-        bands[LINEAR] = Linear(*options.linear).convert(bands[first])
-    issued = declared.rules.issue(bands, status)
+    line, band = options.linear and Linear(*options.linear), Banded(theta, low, high, se)
+    issued = declared.rules.issue_with(line, next(iter(declared.scores)), band, status)
     return [
         without(pl.Series(declared.named("n_items"), scores.n_items), invalid),
         without(pl.Series(declared.named("raw"), scores.raw), unscored | (scores.n_items == 0)),
-        *band_columns(issued, declared, first),
-        statuses(issued.status).alias(declared.status),
-        *band_columns(issued, declared, *scale),
-        *level_columns(issued, declared),
+        *pattern_columns(issued, declared),
         *(floats(declared.named("lz"), lz) for lz in fit),
     ]

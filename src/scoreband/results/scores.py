@@ -44,6 +44,17 @@ def level_columns(issued: Issued, declared: Declaration) -> list[pl.Series]:
     return columns
 
 
+def pattern_columns(issued: Issued, declared: Declaration) -> list[pl.Series]:
+    """A pattern's score and status; then any scale and levels."""
+    first, *scale = declared.scores
+    return [
+        *band_columns(issued, declared, first),
+        statuses(issued.status).alias(declared.status),
+        *band_columns(issued, declared, *scale),
+        *level_columns(issued, declared),
+    ]
+
+
 def declaration_of(rule: ScoringRule) -> Declaration:
     columns = {
         score: columns_of(score) if rule.has_band(score) else Columns(score.name)

@@ -8,20 +8,20 @@ import numpy as np
 import polars as pl
 
 from scoreband.adaptive.design import Reason
-from scoreband.inputs.coding import coding_of, points_of
+from scoreband.inputs.coding import coding_of
 from scoreband.inputs.cohort import cohort_of
-from scoreband.inputs.design import engine_of, with_finite_scores
-from scoreband.inputs.method import method_of
+from scoreband.inputs.corrections import fitted_to_design
+from scoreband.inputs.design import plan_of, with_finite_scores
 from scoreband.inputs.population import of_thetas
 from scoreband.inputs.workers import cluster_of, workers_of
 from scoreband.notes import note
 from scoreband.options.declarations import Options
 from scoreband.report import findings, methods
+from scoreband.results.frames import table_of
 from scoreband.results.runs import Enumerated, Run, Sampled
 from scoreband.results.study import Study
 from scoreband.studies import enumeration, simulation
 from scoreband.studies.enumeration import Levels
-from scoreband.studies.plan import Plan
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,6 +83,12 @@ class Simulation(Study):
         )
 
     @cached_property
+    def corrections(self) -> pl.DataFrame | None:
+        """What the debiased score and the calibrated interval were fitted as, if either is used."""
+        fits = [fit for method in self._run.plan.methods for fit in method.fitted.each]
+        return table_of({}, fits[0].columns) if fits else None
+
+    @cached_property
     def examinees(self) -> pl.DataFrame | None:
         """Each examinee's test length, reason for stopping and scores. None for an exact study."""
         return self._run.examinees() if isinstance(self._run, Sampled) else None
@@ -99,19 +105,19 @@ class Simulation(Study):
 
 
 def simulation_of(options: Options) -> Simulation:
-    engine, population = engine_of(options), of_thetas(options)
-    prior = engine.design.interim.prior
+    plan, population = plan_of(options), of_thetas(options)
+    engine, prior = plan.engine, plan.engine.design.interim.prior
     levels = np.array(options.thetas) if options.thetas else (population or prior).nodes(3, 13)
-    each = (
-        with_finite_scores(method_of(options, name, prior), levels) for name in options.estimators
-    )
-    plan = Plan(engine, tuple(each), points_of(engine.bank, options))
+    plan = plan._replace(methods=tuple(with_finite_scores(m, levels) for m in plan.methods))
     run: Run
     if options.exact:
         enumeration.check(engine, len(levels))
     methods.note_plan(plan)
     cohort = None if options.exact else cohort_of(options, plan, levels, population)
     with cluster_of(options) as workers:
+        plan = plan._replace(methods=fitted_to_design(plan.methods, engine, options, workers))
+        if fits := [fit for method in plan.methods for fit in method.fitted.each]:
+            note(methods.of_corrections(fits[:1]))
         if cohort:
             outcome = simulation.simulate(plan, cohort.simulees, workers)
             codes = coding_of(options).of_bank(engine.bank)
@@ -123,5 +129,10 @@ def simulation_of(options: Options) -> Simulation:
             note(f"Exact: summed over all {run.totals.paths[0]:,.0f} response paths.")
     design = engine.design
     used = {"select": design.select, "interim": design.interim.estimator, "level": options.level}
+    if design.stop_cuts:
+        used["stop_rule"] = design.stop_rule
+    if cohort and not cohort.people and not (options.simulees or options.replications):
+        count = len(cohort.simulees)
+        used |= {"simulees": count} if population else {"replications": count // len(levels)}
     settings = options.to_repeat(**used, estimator=options.estimators, seed=options.seed)
     return Simulation(run.conditional() if run.at_levels else run.overall(), settings, run)

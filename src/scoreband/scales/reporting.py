@@ -129,6 +129,11 @@ class Rules:
                 status[(band.low == band.high) & (status == Status.OK)] = Status.ZERO_WIDTH
         return Issued(printed, status, printed[self.cut_score(bands)] if self.cuts else None)
 
+    def issue_with(self, line: Linear | None, score: Score, band: Banded, status: Ints) -> Issued:
+        """For a pattern's score, and its linear scale if it has one."""
+        bands = {score: band} | ({LINEAR: line.convert(band)} if line else {})
+        return self.issue(bands, status)
+
     def check(self, scores: Collection[Score]) -> None:
         """Refuse rules that do not say which of these scores they are for, or suit none."""
         own = reported(scores)

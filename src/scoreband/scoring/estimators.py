@@ -23,6 +23,7 @@ ESTIMATORS: dict[str, Estimator] = {
     "ml": Estimator("likelihood", uses_information=True, can_be_infinite=True),
     "wle": Estimator("likelihood", uses_information=True),
     "owen": Estimator("credible", uses_prior=True),
+    "debiased": Estimator("calibrated", uses_prior=True),
     "weighted": Estimator("none", on_theta=False),
     "number-correct": Estimator("none", on_theta=False),
     "summed-eap": Estimator("credible", uses_prior=True, uses_grid=True),

@@ -1,6 +1,6 @@
 """What to compute from each response pattern, and what comes back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scoreband.errors import InputError
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.populations import Normal
 from scoreband.models.status import Status
+from scoreband.scoring.corrections import Fitted
 
 # Within these, nothing overflows, and a posterior's mode is where the items' tables reach.
 FURTHEST_MEAN = 1e4
@@ -46,10 +47,16 @@ class Method:
     adjust: float | None = None  # score points by which an extreme score is moved inwards
     fit: bool = False
     extend_ends: bool = True  # whether a pattern's interval reaches out to its estimate
+    fitted: Fitted = field(default_factory=Fitted)  # which a method that `is_fitted` needs
 
     def __post_init__(self) -> None:
         _check_prior("mean", self.prior.mean, -FURTHEST_MEAN, FURTHEST_MEAN)
         _check_prior("SD", self.prior.sd, *PRIOR_SDS)
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether it depends on the design that gave the responses."""
+        return self.estimator == "debiased" or self.interval == "calibrated"
 
     @property
     def z(self) -> float:

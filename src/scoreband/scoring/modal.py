@@ -27,7 +27,7 @@ class Surface(NamedTuple):
     edges: Floats
 
 
-class _Queue(NamedTuple):
+class Queue(NamedTuple):
     """Equations that wait to be solved sixteen at a time. Each array has an entry for each."""
 
     cell: Ints
@@ -40,14 +40,14 @@ class _Queue(NamedTuple):
     columns: Floats  # room to transpose sixteen polynomials
 
 
-def _queue(size: int) -> _Queue:
+def new_queue(size: int) -> Queue:
     polynomials, columns = steps.new_table(1, size + WIDTH)[0], steps.new_table(1, WIDTH)[0]
     low, high, t, height, bend = np.empty((5, size + WIDTH))
-    return _Queue(np.empty(size, np.int64), polynomials, low, high, t, height, bend, columns)
+    return Queue(np.empty(size, np.int64), polynomials, low, high, t, height, bend, columns)
 
 
 @step
-def _solve(queue: _Queue, count: int, peaks: bool) -> None:
+def solve(queue: Queue, count: int, peaks: bool) -> None:
     for spare in range(count, -(-count // WIDTH) * WIDTH):
         lanes.store(queue.polynomial, spare * WIDTH, 0.0)
         queue.low[spare] = queue.high[spare] = queue.t[spare] = 0.0
@@ -69,7 +69,7 @@ def _list_peaks(
     precision: float,
     work: Floats,
     floor: float,
-    peaks: _Queue,
+    peaks: Queue,
     count: int,
 ) -> int:
     """Queue, from left to right, an examinee's peaks that may be above the floor."""
@@ -113,10 +113,10 @@ def _list_limit(
     terms: Ints,
     work: Floats,
     level: float,
-    peaks: _Queue,
+    peaks: Queue,
     peak: int,
     way: int,
-    limits: _Queue,
+    limits: Queue,
     at: int,
 ) -> None:
     """Queue the crossing of a level, to the left (`way` -1) or right of the outermost peak."""
@@ -144,7 +144,7 @@ def _climb(
     means: Floats,
     sds: Floats,
     drop: float,
-    batch: tuple[Floats, Floats, Ints, _Queue, _Queue],
+    batch: tuple[Floats, Floats, Ints, Queue, Queue],
     out: Floats,
 ) -> None:
     (starts, terms), edges = patterns, surface.edges
@@ -163,7 +163,7 @@ def _climb(
             firsts[member + 1] = _list_peaks(
                 surface, own, mean, precision, work[member], floors[member], peaks, firsts[member]
             )
-        _solve(peaks, firsts[size], True)
+        solve(peaks, firsts[size], True)
 
         queued = 0
         for member, row in enumerate(range(start, start + size)):
@@ -185,7 +185,7 @@ def _climb(
                     own = terms[starts[row] : starts[row + 1]]
                     _list_limit(surface, own, work[member], level, peaks, peak, way, limits, queued)
                     queued += 1
-        _solve(limits, queued, False)
+        solve(limits, queued, False)
 
         at = 0
         for row in range(start, start + size):
@@ -203,8 +203,8 @@ def climb(surface: Surface, patterns: Terms, prior: Normal, drop: float) -> Floa
     lies there or beyond.
     """
     out, size = np.empty((4, patterns.examinees)), min(patterns.examinees, WIDTH)
-    peaks = _queue(size * (len(surface.polynomials) * WIDTH // 2 + 4))
+    peaks = new_queue(size * (len(surface.polynomials) * WIDTH // 2 + 4))
     work, firsts = steps.scan_space(surface.survey, size), np.empty(size + 1, np.int64)
-    batch = work, np.empty(size), firsts, peaks, _queue(2 * size)
+    batch = work, np.empty(size), firsts, peaks, new_queue(2 * size)
     _climb(patterns, surface, prior.mean, prior.sd, drop, batch, out)
     return out

@@ -121,7 +121,8 @@ def _curvature_bound(bank: Bank, thetas: Floats, longest: int) -> Floats:
     return 1.1 * bound  # for peaks between the thetas
 
 
-def _table(likelihood: Likelihood, thetas: Floats) -> Floats:
+def table_at(likelihood: Likelihood, thetas: Floats) -> Floats:
+    """Log-likelihoods at some thetas, which have a row for each cell."""
     table = new_table(len(thetas), likelihood.terms)
     for batch in likelihood.bank.batches(len(thetas), WIDTH):
         log_p = likelihood.log_p(thetas[batch].ravel())
@@ -146,7 +147,7 @@ def _automatic(likelihood: Likelihood, spread: Spread) -> Nodes:
     line = np.linspace(spread.low, spread.high, cells * WIDTH + 1)
     edges, thetas = line[::WIDTH], line[:-1].reshape(cells, WIDTH)
     below, above = likelihood.beyond(spread.low, spread.high).T
-    table = _table(likelihood, thetas)
+    table = table_at(likelihood, thetas)
     heights = np.column_stack([below, table[:, :, 0].T, likelihood.log_p(edges[-1:]), above])
     starts = np.searchsorted(pilot, edges[:-1], side="right") - 1
     stops = np.searchsorted(pilot, edges[1:]) + 1
@@ -161,7 +162,7 @@ def _stated(likelihood: Likelihood, grid: Grid) -> Nodes:
     padding = -grid.points % WIDTH
     line = np.linspace(grid.low, grid.high, grid.points)
     thetas = np.pad(line, (0, padding), mode="edge").reshape(-1, WIDTH)
-    table, edges = _table(likelihood, thetas), len(thetas) + 3
+    table, edges = table_at(likelihood, thetas), len(thetas) + 3
     table[-1, :, WIDTH - padding :] = -1e100
     survey = survey_of(np.zeros(edges), np.zeros((likelihood.terms, edges)), np.zeros(edges - 1))
     survey.sag[:] = 1e100

@@ -11,7 +11,7 @@ from scoreband.models.bank import OGIVE_D, Bank
 from scoreband.models.populations import Normal
 from scoreband.models.responses import Chunk, Records, Responses
 from scoreband.models.status import Status
-from scoreband.scoring import fit, owen, peaks, posterior
+from scoreband.scoring import calibrated, fit, owen, peaks, posterior
 from scoreband.scoring.estimators import look_up
 from scoreband.scoring.method import Estimates, Method, Scores
 from scoreband.scoring.patterns import Blocks, Terms, tally
@@ -33,7 +33,14 @@ def score_patterns(bank: Bank, responses: Responses, method: Method, workers: Wo
     def run(rows: slice) -> None:
         chunk = responses.fetch(rows)
         gaps = isinstance(chunk, Records) or bool(chunk.min() < 0)
-        replace(scorer, tables=Tables(bank, longest, merging, gaps)).run(chunk, rows, scores)
+        own = (
+            method
+            if method.fitted.places is None
+            else replace(method, fitted=method.fitted.take(rows))
+        )
+        replace(scorer, tables=Tables(bank, longest, merging, gaps), method=own).run(
+            chunk, rows, scores
+        )
 
     list(workers.map(run, responses.chunks()))
     return scores
@@ -121,6 +128,15 @@ class Scorer:
         out.theta[:], out.se[:], out.low[:], out.high[:] = self._posterior(pack, prior, out)
         return "credible"
 
+    def _debiased(self, pack: Packer, prior: Normal, out: Estimates) -> str:
+        eap, sd, out.low[:], out.high[:] = self._posterior(pack, prior, out)
+        out.theta[:] = out.se[:] = np.nan
+        for corrections, rows in self.method.fitted.groups(len(eap)):
+            assert corrections.debiasing
+            own = rows if len(rows) < len(eap) else slice(None)
+            out.theta[own], out.se[own] = corrections.debiasing.convert(eap[own], sd[own])
+        return "credible"
+
     def _posterior(self, pack: Packer, prior: Normal, out: Estimates) -> Floats:
         tail = self.method.tail if self.method.interval == "credible" else 0.0
 
@@ -162,6 +178,16 @@ class Scorer:
         goal = Objective(bounds=self.method.bounds, drop=self.method.z**2 / 2)
         return peaks.find(self.tables, self.reach, pack, goal)[2:]
 
+    def _calibrated(self, pack: Packer, prior: Normal, out: Estimates) -> Floats:
+        """The test that it inverts knows nothing of any bounds."""
+        reach = Reach(*self.tables.bank.reach) if self.method.bounds else self.reach
+        (blocks, surface), ends = self.tables.surface(reach), np.full((2, len(out.theta)), np.nan)
+        for corrections, rows in self.method.fitted.groups(len(out.theta)):
+            assert corrections.critical
+            found = calibrated.interval(surface, corrections.critical, pack(blocks).take(rows))
+            ends[:, rows if len(rows) < len(out.theta) else slice(None)] = found
+        return ends
+
 
 # Each fills in theta and its SE, and names the interval that the same pass gives, if any.
 _ESTIMATORS: dict[str, Callable[[Scorer, Packer, Normal, Estimates], str | None]] = {
@@ -170,11 +196,13 @@ _ESTIMATORS: dict[str, Callable[[Scorer, Packer, Normal, Estimates], str | None]
     "ml": Scorer._ml,
     "wle": lambda scorer, pack, prior, out: scorer._modal(pack, Objective(warm=True), out),
     "owen": Scorer._owen,
+    "debiased": Scorer._debiased,
     "weighted": Scorer._weighted,
 }
 _INTERVALS: dict[str, Callable[[Scorer, Packer, Normal, Estimates], Iterable[Floats | float]]] = {
     "credible": lambda scorer, pack, prior, out: scorer._posterior(pack, prior, out)[2:],
     "likelihood": Scorer._likelihood,
+    "calibrated": Scorer._calibrated,
     "wald": Scorer._wald,
     "none": lambda scorer, pack, prior, out: (np.nan, np.nan),
 }

@@ -34,10 +34,14 @@ class Survey(NamedTuple):
     sag: Floats  # the most that any log-likelihood rises above a cell's chord
 
 
+def strips_of(gaps: int) -> Ints:
+    """The numbers of the points around so many gaps, in rows of 16 that share their ends."""
+    return np.asarray(np.minimum(np.arange(0, gaps, GAPS)[:, None] + np.arange(WIDTH), gaps))
+
+
 def survey_of(edges: Floats, heights: Floats, curvature: Floats) -> Survey:
     """Lay out `heights` (terms by edges), given a bound on each cell's curvature."""
-    cells = len(edges) - 1
-    layout = np.minimum(np.arange(0, cells, GAPS)[:, None] + np.arange(WIDTH), cells)
+    layout = strips_of(len(edges) - 1)
     table = new_table(len(layout), len(heights))
     table[:] = heights[:, layout].transpose(1, 0, 2)
     sag = np.append(curvature * np.diff(edges) ** 2 / 8, 0.0)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scoreband.adaptive import endings
 from scoreband.adaptive.design import Reason
-from scoreband.adaptive.engine import ALL_OPEN, Engine
+from scoreband.adaptive.endings import Ended
+from scoreband.adaptive.engine import Engine
 from scoreband.adaptive.paths import Paths
 from scoreband.adaptive.simulees import count_uses
 from scoreband.errors import InputError
-from scoreband.models.arrays import Floats, Ints, members
+from scoreband.models.arrays import Floats, Ints
 from scoreband.models.populations import Normal
 from scoreband.scoring import lanes
 from scoreband.scoring.compiled import kernel
@@ -19,11 +21,10 @@ from scoreband.scoring.lanes import WIDTH
 from scoreband.scoring.posterior import mass_between
 from scoreband.scoring.steps import gather, new_table
 from scoreband.scoring.workers import Workers
-from scoreband.studies.plan import Plan, held, on_scale
+from scoreband.studies.plan import Plan, on_scale
 from scoreband.studies.sums import Moments, expect, holds
 
 MAX_PATHS, MAX_LEVELS = 2**28, 2_001
-_BRANCH = 2**16  # the most paths that one job holds
 _CELLS_AT_ONCE = 2**16  # of the matrix of levels by paths
 
 
@@ -46,9 +47,10 @@ class Levels(NamedTuple):
 class Totals(NamedTuple):
     """Sums over some of the paths, weighted by their probabilities."""
 
-    scores: Floats  # methods, by the five sums of `_sum`, by levels
+    scores: Floats  # the scores studied, by the six sums of `_sum`, by levels
     lengths: Floats  # by level
-    covered: Floats  # by method, over a continuous population
+    decided: Floats
+    inside: Floats  # each score's coverage and accuracy, over a continuous population
     reasons: Floats  # over all levels
     uses: Floats
     paths: Floats  # how many there are
@@ -56,30 +58,18 @@ class Totals(NamedTuple):
     def plus(self, other: "Totals") -> "Totals":
         return Totals._make(np.add(*pair) for pair in zip(self, other, strict=True))
 
-    def moments(self, plan: Plan, levels: Levels) -> Iterator[Moments]:
-        theta = levels.thetas
-        for method, (y, squared, slope, covered, extreme) in zip(
-            plan.methods, self.scores, strict=True
-        ):
-            coverage = np.where(method.interval == "none", np.nan, covered.clip(0, 1))
-            yield Moments(
-                theta, theta**2, y, squared, theta * y, slope, coverage, extreme, self.lengths
-            )
+    def moments(self, levels: Levels) -> Iterator[Moments]:
+        theta, decided = levels.thetas, self.decided.clip(0, 1)
+        for y, squared, slope, extreme, *shares in self.scores:
+            coverage, accuracy = np.clip(shares, 0, 1)
+            others = slope, coverage, extreme, self.lengths, accuracy, decided
+            yield Moments(theta, theta**2, y, squared, theta * y, *others)
 
-    def pooled(self, plan: Plan, levels: Levels) -> Iterator[Moments]:
-        for moments, covered in zip(self.moments(plan, levels), self.covered, strict=True):
+    def pooled(self, levels: Levels) -> Iterator[Moments]:
+        for moments, inside in zip(self.moments(levels), self.inside, strict=True):
             pooled = moments.pooled(levels.weights)
-            exact = np.where(np.isnan(pooled.coverage), np.nan, covered)
-            yield pooled._replace(coverage=exact) if levels.spacing else pooled
-
-
-def _widths(engine: Engine) -> Floats:
-    """For each length, a bound on the paths that can follow from one path so long."""
-    design, widths = engine.design, np.ones(engine.design.longest + 1)
-    for index, area in enumerate(design.areas):
-        positions = np.flatnonzero(engine.area_order == index)[: len(area.items)]
-        widths[positions] = engine.bank.top[area.items].max() + 1
-    return np.asarray(np.exp2(np.log2(widths)[::-1].cumsum()[::-1].clip(0, 1000)).round())
+            exact = pooled._replace(coverage=inside[:1], accuracy=inside[1:])
+            yield exact if levels.spacing else pooled
 
 
 def check(engine: Engine, levels: int) -> None:
@@ -92,21 +82,12 @@ def check(engine: Engine, levels: int) -> None:
             "--exact needs a design with no randomness, and this one has "
             f"{cause if design.personal else '--randomesque'}. Leave one of them out."
         )
-    if (most := _widths(engine)[0]) > MAX_PATHS:
+    if (most := endings.most_paths(engine)[0]) > MAX_PATHS:
         raise InputError(
             f"--exact would sum over up to {most:.3g} response paths, and the limit is "
             f"{MAX_PATHS:,} (28 right/wrong items). Give a lower --length or --max-length, or "
             "leave out --exact to sample."
         )
-
-
-def _grow(engine: Engine, paths: Paths) -> tuple[Ints, Paths]:
-    """Why each path ends, if it does; and every way in which the others go on."""
-    reasons, offers = engine.decide(paths, ALL_OPEN)
-    going = np.flatnonzero(reasons == Reason.NONE)
-    items, bank = offers[going, 0], engine.bank
-    terms = members(bank.offsets, items).astype(np.int32)
-    return reasons, engine.extend(paths, going.repeat(bank.top[items] + 1), terms)
 
 
 @kernel
@@ -129,16 +110,16 @@ def _tables(engine: Engine, thetas: Floats) -> tuple[Floats, Floats]:
 
 
 def _nothing(plan: Plan, levels: Levels) -> Totals:
-    count, items = len(levels.thetas), len(plan.engine.bank)
-    methods = len(plan.methods)
-    return Totals._make(map(np.zeros, [(methods, 5, count), count, methods, len(Reason), items, 1]))
+    count, scores, items = len(levels.thetas), len(plan.studied), len(plan.engine.bank)
+    shapes = [(scores, 6, count), count, count, (scores, 2), len(Reason), items, 1]
+    return Totals._make(map(np.zeros, shapes))
 
 
-def _sum(plan: Plan, levels: Levels, ends: Paths, reasons: Ints, totals: Totals) -> None:
-    engine, thetas = plan.engine, levels.thetas
-    tables = engine.bank.memo(("levels", thetas.tobytes()), lambda: _tables(engine, thetas))
-    scores, weights = [*plan.score(ends)], np.empty(len(ends))
-    size = max(_CELLS_AT_ONCE // len(thetas), 1)
+def _sum(plan: Plan, levels: Levels, ended: Ended, totals: Totals) -> None:
+    ends, reasons, thetas, truth = ended.paths, ended.reasons, levels.thetas, plan.truth
+    tables = truth.bank.memo(("levels", thetas.tobytes()), lambda: _tables(truth, thetas))
+    printed, weights = [*plan.printed(plan.score(ends))], np.empty(len(ends))
+    size, column = max(_CELLS_AT_ONCE // len(thetas), 1), thetas[:, None]
     for start in range(0, len(ends), size):
         rows = slice(start, start + size)
         both = np.empty((2, len(ends.terms[rows]), len(tables[0]) * WIDTH))
@@ -146,47 +127,38 @@ def _sum(plan: Plan, levels: Levels, ends: Paths, reasons: Ints, totals: Totals)
         probability, slope = both[:, :, : len(thetas)].transpose(0, 2, 1)
         weights[rows] = expect(probability.T, levels.weights)
         totals.lengths[:] += ends.length * probability.sum(axis=1)
-        for index, method in enumerate(plan.methods):
-            some, sums = scores[index].take(rows), totals.scores[index]
-            y = some.theta - (thetas[:, None] if on_scale(method) else np.zeros((len(thetas), 1)))
+        if plan.engine.design.stop_cuts:
+            totals.decided[:] += expect(probability, (reasons[rows] == Reason.CUT.value) * 1.0)
+        for index, ((method, _), score) in enumerate(zip(plan.studied, printed, strict=True)):
+            value, sums = score.value[rows], totals.scores[index]
+            y = value - (column if on_scale(method) else np.zeros_like(column))
             sums[0] += expect(probability, y)
             sums[1] += expect(probability, y * y)
-            sums[2] += expect(slope, some.theta)
-            if method.interval != "none":
-                sums[3] += expect(probability, holds(thetas[:, None], some.low, some.high))
-            if method.interval != "none" and levels.spacing:
-                # Coverage jumps at every interval's ends, so a sum over levels would be rough.
-                ends_at = ((end - thetas[0]) / levels.spacing for end in some[2:4])
-                totals.covered[index] += mass_between(
-                    probability.T * levels.weights, *ends_at
-                ).sum()
-            sums[4] += expect(probability, held(some) * 1.0)
+            sums[2] += expect(slope, value)
+            sums[3] += expect(probability, score.held[rows] * 1.0)
+            for kind, limits in enumerate((score.band, score.zone)):
+                if limits is None:
+                    sums[4 + kind] = totals.inside[index, kind] = np.nan
+                    continue
+                low, high = (limit[rows] for limit in limits)
+                sums[4 + kind] += expect(probability, holds(column, low, high))
+                if levels.spacing:  # the share jumps at the limits, so a sum over levels is rough
+                    places = ((limit - thetas[0]) / levels.spacing for limit in (low, high))
+                    masses = probability.T * levels.weights
+                    totals.inside[index, kind] += mass_between(masses, *places).sum()
     totals.reasons[:] += np.bincount(reasons, weights, len(Reason))
     totals.paths[:] += len(ends)
-    count_uses(engine, ends, weights, totals.uses)
+    count_uses(plan.engine, ends, weights, totals.uses)
 
 
-def _descend(plan: Plan, levels: Levels, totals: Totals, paths: Paths) -> Paths:
-    """Add the paths that end here to the totals, and return the next generation."""
-    reasons, longer = _grow(plan.engine, paths)
-    if len(ending := np.flatnonzero(reasons)):
-        _sum(plan, levels, paths.take(ending), reasons[ending], totals)
-    return longer
-
-
-def _branch(plan: Plan, levels: Levels, paths: Paths) -> Totals:
+def _branch(plan: Plan, levels: Levels, branch: Paths) -> Totals:
     totals = _nothing(plan, levels)
-    while len(paths):
-        paths = _descend(plan, levels, totals, paths)
+    for ended in endings.enumerated(plan.engine, branch):
+        _sum(plan, levels, ended, totals)
     return totals
 
 
 def enumerate_paths(plan: Plan, levels: Levels, workers: Workers) -> Totals:
-    """The tree is cut into branches by its shape alone, and their sums are added in order."""
-    engine, totals, widths = plan.engine, _nothing(plan, levels), _widths(plan.engine)
-    paths = engine.start(np.zeros(1, np.uint64), np.zeros(1))
-    while len(paths) and widths[paths.length] > _BRANCH:
-        paths = _descend(plan, levels, totals, paths)
-    size = int(_BRANCH // widths[paths.length]) if len(paths) else 1
-    jobs = [paths.take(slice(start, start + size)) for start in range(0, len(paths), size)]
-    return reduce(Totals.plus, workers.map(partial(_branch, plan, levels), jobs), totals)
+    """The sums of the branches are added in order, so the workers make no difference."""
+    parts = workers.map(partial(_branch, plan, levels), endings.branches(plan.engine))
+    return reduce(Totals.plus, parts)

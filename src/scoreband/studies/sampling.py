@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from scoreband.adaptive.design import Reason
 from scoreband.models.arrays import Flags, Floats, Ints
-from scoreband.scoring.method import Estimates, Method
-from scoreband.studies.plan import held, on_scale
+from scoreband.scoring.method import Method
+from scoreband.studies.plan import Printed, on_scale
 from scoreband.studies.simulation import Sample
 from scoreband.studies.sums import Moments, holds, ratio, statistics, variance
 
@@ -27,9 +28,14 @@ class Groups:
         spread = variance(self.mean(values), self.mean(values * values))
         return np.sqrt(ratio(spread, self.sizes - 1.0))
 
+    def share(self, flags: Flags | None) -> tuple[Floats, Floats]:
+        """With its standard error. NaN if there is nothing to count."""
+        shares = np.full(len(self.sizes), np.nan) if flags is None else self.mean(flags)
+        return shares, np.sqrt(ratio(shares * (1 - shares), self.sizes - 1.0))
+
 
 def summarise(
-    sample: Sample, thetas: Floats, scores: Estimates, method: Method, groups: Groups, drawn: bool
+    sample: Sample, thetas: Floats, score: Printed, method: Method, groups: Groups, drawn: bool
 ) -> dict[str, Floats]:
     """Slopes need responses that were `drawn` from the model at these thetas.
 
@@ -39,18 +45,23 @@ def summarise(
     of each statistic's linear approximation (the delta method).
     """
     mean, each, error, order = groups.mean, groups.each, groups.error, groups.order
-    theta, scores, lengths = thetas[order], scores.take(order), sample.lengths[order]
-    y = scores.theta - theta if on_scale(method) else scores.theta
-    covered, y_squared = holds(theta, scores.low, scores.high), y * y
+    theta, value, lengths = thetas[order], score.value[order], sample.lengths[order]
+    y = value - theta if on_scale(method) else value
+    y_squared, decided = y * y, sample.reasons[order] == Reason.CUT.value
     s, information = sample.derivative[order], sample.information[order]
 
     y_mean, s_mean, expected = mean(y), mean(s), mean(information)
     deviation, s_variance = y - each(y_mean), variance(s_mean, mean(s * s)) * drawn
     s = s - each(s_mean)
     regression = ratio(mean(deviation * s), s_variance)
-    coverage = np.where(method.interval == "none", np.nan, mean(covered))
+    (coverage, coverage_se), (accuracy, accuracy_se) = (
+        groups.share(None if ends is None else holds(thetas, *ends)[order])
+        for ends in (score.band, score.zone)
+    )
+    decided_share, decided_se = groups.share(decided)
     means = mean(theta), mean(theta * theta), y_mean, mean(y_squared), mean(theta * y)
-    moments = Moments(*means, regression * expected, coverage, mean(held(scores)), mean(lengths))
+    others = coverage, mean(score.held[order]), mean(lengths), accuracy, decided_share
+    moments = Moments(*means, regression * expected, *others)
     found = statistics(moments, on_scale(method), ratio(groups.sizes * 1.0, groups.sizes - 1.0))
 
     slope, sd, squares = found["slope"], found["sd"], deviation * deviation
@@ -58,13 +69,15 @@ def summarise(
     on_slope += each(regression) * information
     on_information = each(2 * slope) * on_slope - each(found["information"]) * squares
     errors = {
-        "mean": error(scores.theta),
+        "mean": error(value),
         "bias": error(y),
         "sd": np.where(sd == 0, 0.0, ratio(error(squares), 2 * sd)),
         "rmse": np.where(found["rmse"] == 0, 0.0, ratio(error(y_squared), 2 * found["rmse"])),
         "slope": error(on_slope),
         "information": ratio(error(on_information), sd * sd),
-        "coverage": error(covered),
+        "coverage": coverage_se,
         "mean_length": error(lengths * 1.0),
+        "accuracy": accuracy_se,
+        "decided": decided_se,
     }
     return found | {f"{name}_se": se + 0 * found[name] for name, se in errors.items()}

@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoreband.adaptive import exposure
+from scoreband.adaptive import endings, exposure
 from scoreband.adaptive.engine import ALL_OPEN, Engine, Rotation
 from scoreband.adaptive.simulees import Simulees, count_uses, sensitivity, sit
 from scoreband.models.arrays import Floats, Ints, offsets_of
+from scoreband.models.populations import Normal
 from scoreband.scoring.method import Estimates
 from scoreband.scoring.workers import Workers
 from scoreband.studies.plan import Plan
+
+_STANDING_SIMULEES = 25_200  # a multiple of many numbers, so that round rates are exact
 
 
 class Sample(NamedTuple):
@@ -44,14 +47,21 @@ class Trace(NamedTuple):
     se: Floats
 
 
-def _chunks(engine: Engine, count: int, workers: Workers) -> list[slice]:
-    """Large, so that many simulees share each path; but each is about a second's work at most."""
+def cost_of(engine: Engine) -> int:
+    """Of one simulee's test, roughly, in table look-ups."""
     design = engine.design
-    length = design.longest if design.max_length else min(design.longest, 50)
+    length = design.longest if design.max_length or not design.stop_se else min(design.longest, 50)
+    if design.form is not None:
+        return 20 * length
     cost = length * (length + 20) * max(design.randomesque * int(engine.bank.top.max()) // 8, 1)
     if design.select in ("posterior-information", "kullback-leibler", "owen"):
         cost += length * design.pool // (8 if design.select == "owen" else 1)
-    most = min(max(2**26 // cost, 16), 2**16)
+    return cost
+
+
+def _chunks(engine: Engine, count: int, workers: Workers) -> list[slice]:
+    """Large, so that many simulees share each path; but each is about a second's work at most."""
+    most = min(max(2**26 // cost_of(engine), 16), 2**16)
     parts = -(-count // (most * workers.count)) * workers.count
     size = max(-(-count // parts), min(most, 1024))
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
@@ -60,20 +70,16 @@ def _chunks(engine: Engine, count: int, workers: Workers) -> list[slice]:
 def _test(plan: Plan, job: tuple[Simulees, Rotation]) -> Sample:
     engine, simulees = plan.engine, job[0]
     sample = Sample.empty(plan, len(simulees))
-    for paths, reasons, who, where in sit(engine, *job):
-        if not reasons.any():
-            continue
-        ending, done = np.flatnonzero(reasons), np.flatnonzero(reasons[where])
-        people, ends = who[done], paths.take(ending)
-        own = (np.cumsum(reasons > 0) - 1)[where[done]]
-        count_uses(engine, ends, np.bincount(own) * 1.0, sample.uses)
-        sample.lengths[people], sample.reasons[people] = paths.length, reasons[ending][own]
+    for ended in endings.sampled(engine, *job, plan.truth):
+        paths, reasons, who, where = ended
+        count_uses(engine, paths, ended.counts, sample.uses)
+        sample.lengths[who], sample.reasons[who] = paths.length, reasons[where]
         if plan.methods:
-            moved = sensitivity(engine, ends, own, simulees.thetas[people])
-            sample.derivative[people], sample.information[people] = moved
-        for scores, found in zip(sample.scores, plan.score(ends), strict=True):
+            moved = sensitivity(plan.truth, paths, where, simulees.thetas[who])
+            sample.derivative[who], sample.information[who] = moved
+        for scores, found in zip(sample.scores, plan.score(paths), strict=True):
             for column, values in zip(scores, found, strict=True):
-                column[people] = values[own]
+                column[who] = values[where]
     return sample
 
 
@@ -102,11 +108,20 @@ def simulate(plan: Plan, simulees: Simulees, workers: Workers) -> tuple[Sample, 
     return exposure.limit(plan.engine, simulees, trial, run)
 
 
-def _follow(engine: Engine, job: tuple[Simulees, Rotation, Ints]) -> Trace:
-    simulees, rotation, lengths = job
+def standing_rotation(engine: Engine, population: Normal, workers: Workers) -> Rotation:
+    """That of a live test, whose exposure limit holds on average in a population."""
+    if engine.design.max_exposure == 1:
+        return ALL_OPEN
+    return simulate(
+        Plan(engine, engine), Simulees.drawn(population, _STANDING_SIMULEES, 1), workers
+    )[1]
+
+
+def _follow(plan: Plan, job: tuple[Simulees, Rotation, Ints]) -> Trace:
+    engine, (simulees, rotation, lengths) = plan.engine, job
     starts = offsets_of(lengths)
     trace = Trace(np.empty(starts[-1], np.int32), np.empty(starts[-1]), np.empty(starts[-1]))
-    for paths, _, who, where in sit(engine, simulees, rotation):
+    for paths, _, who, where in sit(engine, simulees, rotation, plan.truth):
         if paths.length:
             at, interim = starts[who] + paths.length - 1, engine.interim(paths)
             for column, values in zip(trace, (paths.terms[:, -1], *interim[:2]), strict=True):
@@ -115,12 +130,12 @@ def _follow(engine: Engine, job: tuple[Simulees, Rotation, Ints]) -> Trace:
 
 
 def retrace(
-    engine: Engine, simulees: Simulees, rotation: Rotation, lengths: Ints, workers: Workers
+    plan: Plan, simulees: Simulees, rotation: Rotation, lengths: Ints, workers: Workers
 ) -> Trace:
     """Give the same tests again, and keep every step."""
-    chunks = _chunks(engine, len(simulees), workers)
+    chunks = _chunks(plan.engine, len(simulees), workers)
     jobs = [(simulees.take(rows), rotation, lengths[rows]) for rows in chunks]
-    parts = workers.map(partial(_follow, engine), jobs)
+    parts = workers.map(partial(_follow, plan), jobs)
     return Trace._make(map(np.concatenate, zip(*parts, strict=True)))
 
 

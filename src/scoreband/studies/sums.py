@@ -34,6 +34,8 @@ class Moments(NamedTuple):
     coverage: Floats
     unbounded: Floats
     length: Floats
+    accuracy: Floats
+    decided: Floats
 
     def take(self, groups: slice) -> "Moments":
         return Moments._make(column[groups] for column in self)
@@ -75,5 +77,7 @@ def statistics(moments: Moments, on_scale: bool, bessel: Floats | float = 1.0) -
         "coverage": moments.coverage,
         "mean_length": moments.length,
         "unbounded": moments.unbounded,
+        "accuracy": moments.accuracy,
+        "decided": moments.decided,
         "correlation": ratio(covariance, np.sqrt(product)).clip(-1, 1),
     }
