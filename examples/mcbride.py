@@ -16,12 +16,13 @@ SCORES = {
     "owen": ("Owen's Bayesian", "#0072B2", "-", "o"),
     "ml": ("Maximum likelihood", "#D55E00", "--", "s"),
     "number-correct": ("Number correct", "#009E73", "-.", "^"),
+    "debiased": ("Debiased (not his)", "#000000", ":", None),
 }
 # His figure, its title, the scores in it, and what it plots.
 FIGURES = [
-    (19, "Regression", ("owen", "ml"), "Mean score"),
+    (19, "Regression", ("owen", "ml", "debiased"), "Mean score"),
     (20, "Regression", ("number-correct",), "Mean score"),
-    (21, "Bias", ("owen", "ml"), "Mean score - theta"),
+    (21, "Bias", ("owen", "ml", "debiased"), "Mean score - theta"),
     (22, "Bias", ("number-correct",), "Mean score - theta"),
     (23, "Information", tuple(SCORES), "Information"),
 ]
@@ -30,8 +31,9 @@ FIGURES = [
 def studies():
     """His 100 simulees at each level, and the sum over all 2^20 response paths."""
     bank = scoreband.read_items(POOL, scaling="normal")
-    sampled = scoreband.simulate(bank, **DESIGN, estimator=SCORES, replications=100, seed=1975)
-    return sampled, scoreband.simulate(bank, **DESIGN, estimator=SCORES, exact=True)
+    study = {**DESIGN, "estimator": SCORES, "interval": "none"}
+    sampled = scoreband.simulate(bank, **study, replications=100, seed=1975)
+    return sampled, scoreband.simulate(bank, **study, exact=True)
 
 
 def curve(study, score, quantity):
@@ -52,7 +54,8 @@ def draw(sampled, exact):
             name, colour, dashes, marker = SCORES[score]
             axis.plot(*curve(exact, score, quantity), dashes, color=colour, label=f"{name}, exact")
             look = {"color": colour, "markersize": 4, "fillstyle": "none"}
-            axis.plot(*curve(sampled, score, quantity), marker, **look, label="100 simulees")
+            if marker:
+                axis.plot(*curve(sampled, score, quantity), marker, **look, label="100 simulees")
     axes["21"].axhline(0, color="0.6", linewidth=0.8, zorder=0)
     axes["key"].axis("off")
     axes["key"].legend(*axes["23"].get_legend_handles_labels(), loc="center", frameon=False)

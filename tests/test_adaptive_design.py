@@ -167,7 +167,14 @@ def test_one_steep_item_does_not_end_the_test():
 def test_a_test_ends_as_soon_as_its_interval_clears_the_cuts(interim):
     bank, rules = scoreband.read_items(pool(200)), {"level": 0.8}
     study = simulate(
-        bank, stop_cut=[-1, 1], max_length=12, interim=interim, **rules, **NORMAL, simulees=200
+        bank,
+        stop_cut=[-1, 1],
+        max_length=12,
+        interim=interim,
+        **rules,
+        **NORMAL,
+        simulees=200,
+        stop_rule="interval",
     )
     lengths, by_cut = study.examinees["n_items"].to_numpy(), study.examinees["reason"] == "cut"
     for position in range(1, 13):
@@ -267,7 +274,11 @@ def test_exposure_control_restricts_only_the_popular_items():
         ({"length": 5, "strata": 2}, "is for --select a-stratified"),
         ({"stop_se": 0.3, "select": "a-stratified"}, "Give a --length"),
         ({"length": 5, "select": "random", "randomesque": 2}, "random has no best"),
-        ({"stop_cut": 0, "interval": "none"}, "is for an interval"),
+        ({"stop_cut": 0, "interval": "none", "stop_rule": "interval"}, "needs an interval"),
+        ({"stop_cut": 0, "stop_rule": "sprt"}, "Add --indifference"),
+        ({"stop_cut": 0, "indifference": 0.3}, "is for --stop-rule sprt"),
+        ({"stop_cut": 0, "stop_rule": "sprt", "indifference": 1, "level": 0.5}, "above 50%"),
+        ({"length": 3, "stop_rule": "interval"}, "goes with --stop-cut"),
         ({"length": 5, "adjust": 0.3}, "is for ML"),
     ],
 )

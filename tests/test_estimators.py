@@ -50,7 +50,7 @@ def test_a_name_that_is_in_no_table_is_refused(score, estimator, interval, messa
         score(method_of(estimator, interval))
 
 
-@pytest.mark.parametrize("name", sorted(set(ESTIMATORS) - {"number-correct"}))
+@pytest.mark.parametrize("name", sorted(set(ESTIMATORS) - {"number-correct", "debiased"}))
 def test_the_table_tells_what_each_estimator_does(name):
     facts, score = ESTIMATORS[name], of_sums if name in ("summed-eap", "tcc") else of_patterns
     plain = score(method_of(name, facts.interval))

@@ -3,6 +3,7 @@
 import runpy
 
 import numpy as np
+import polars as pl
 import pytest
 from support import ROOT, close, reference
 
@@ -18,12 +19,12 @@ def studies():
 
 
 def curves(study, column):
-    return study.summary[column].to_numpy().reshape(3, 32)  # Owen, ML, number correct
+    return study.summary[column].to_numpy().reshape(4, 32)[:3]  # Owen, ML, number correct
 
 
 def test_exact_curves_match_a_separate_program(studies):
     expected = reference("mcbride_reconstruction_exact")
-    found = studies[1].summary.filter(studies[1].summary["estimator"] != "ml")
+    found = studies[1].summary.filter(pl.col("estimator").is_in(["owen", "number-correct"]))
     assert found["theta", "estimator"].rows() == expected["theta", "method"].rows()
     close(found[expected.columns[2:]], expected[expected.columns[2:]], 1e-6)
 

@@ -48,7 +48,7 @@ TRIED = {
     "population_model": "x", "responses": "nofile.csv", "reliability": 0.85, "item_strata": "17,17",
     "thetas": 1, "replications": 7, "simulees": 9, "seed": 5, "exact": True,
     "method": "livingston-lewis", "group": "school", "column": "x", "estimator": "x",
-    "interval": "credible wald", "scale_interval": "observed", "level": 0.5,
+    "interval": "credible wald calibrated", "scale_interval": "observed", "level": 0.5,
     "prior": "beta:9:1 normal:1:2", "extend_ends": False, "se": "observed", "bounds": "-0.5:0.5",
     "adjust": 0.3, "grid": "-2:2:5", "fit": True, "subscores": "content", "id_column": "x",
     "raw_column": "x", "count_column": "x", "string_column": "x", "key": "AB", "choices": "X,Y",
@@ -58,6 +58,7 @@ TRIED = {
     "items_sheet": "x", "scale_sheet": "x", "scheduler": "nowhere:",
     "labels": "no,yes", "reverse": "q2", "occasion_column": "x", "max_missing": 0, "prorate": True,
     "item_columns": "a=x", "by": "x", "scales": "content", "occasions": "x,y",
+    "stop_rule": "interval", "indifference": 0.3, "true_items": "pool.csv", "design": "rules.toml",
     "out": "o.csv", "report": "o.html", "individual": "o.html", "records": "o.csv",
     "tables": "o.d", "plot": "o.svg",
 }  # fmt: skip

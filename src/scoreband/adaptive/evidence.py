@@ -18,7 +18,7 @@ from scoreband.scoring.lanes import WIDTH
 from scoreband.scoring.quadrature import ItemLikelihood, table_at
 from scoreband.scoring.steps import gather
 
-_DISTANCES = np.geomspace(0.5, 4.0, WIDTH - 1)  # from the cut, in logits of a typical item
+_DISTANCES = np.geomspace(0.5, 3.0, WIDTH - 1)  # from the cut, in logits of a typical item
 
 
 class Evidence(NamedTuple):

@@ -1,7 +1,7 @@
 """Examinees' responses, fetched a chunk at a time so that nothing is held twice."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,6 +34,11 @@ class Responses:
     def chunks(self) -> list[slice]:
         size = min(max(_CHUNK_RESPONSES // max(self.longest, 1), 64), 32_768)
         return [slice(at, min(at + size, self.count)) for at in range(0, self.count, size)]
+
+    def held(self) -> "Responses":
+        """For a job that goes through the chunks twice, and would rather not decode them again."""
+        chunks = {rows.start: self.fetch(rows) for rows in self.chunks()}
+        return replace(self, fetch=lambda rows: chunks[rows.start])
 
     def matrix(self, places: Ints, width: int) -> Ints:
         """Examinees by columns, with each item in the column that `places` gives it."""

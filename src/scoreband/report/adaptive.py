@@ -13,12 +13,16 @@ _PANELS = {
     "information": "Information",
     "coverage": "Interval coverage",
     "mean_length": "Mean test length",
+    "accuracy": "Placed in the true level",
+    "decided": "Stopped as clear",
 }
 
 
 def draw_simulation(conditional: pl.DataFrame, exposure: pl.DataFrame) -> Figure:
     """Each statistic against ability, within two Monte Carlo SEs; and the items' exposure."""
-    shown = [name for name in _PANELS if conditional[name].is_not_null().any()]
+    shown = [name for name in _PANELS if name in conditional and conditional[name].count()]
+    if "decided" in shown and not conditional["decided"].sum():
+        shown.remove("decided")
     lengths = conditional["mean_length"].to_numpy()
     if np.ptp(lengths) < 1e-6:
         shown.remove("mean_length")
@@ -32,7 +36,7 @@ def draw_simulation(conditional: pl.DataFrame, exposure: pl.DataFrame) -> Figure
         theta, look = rows["theta"].to_numpy(), style.line(index, rows.height < 16)
         for name, axis in zip(shown, axes, strict=False):
             other_scale = name == "mean" and any_on_scale and rows["bias"].is_null().all()
-            if other_scale or (name == "mean_length" and index):
+            if other_scale or (name in ("mean_length", "decided") and index):
                 continue
             values = rows[name].to_numpy()
             axis.plot(theta, values, label=label, **look)

@@ -13,9 +13,7 @@ from scoreband.report.methods import percent
 
 if TYPE_CHECKING:
     from scoreband.results.precision import Precision
-    from scoreband.results.simulate import Simulation
     from scoreband.scales.reporting import Score
-    from scoreband.scoring.method import Method
 
 
 def labelled(findings: Mapping[str, Sequence[str]], by: str | None) -> list[str]:
@@ -97,33 +95,6 @@ def of_coverage(summary: pl.DataFrame, name: str) -> str:
             lines.append(
                 f"  {row['interval']} at {percent(row['level'])} covers {', '.join(faults)}."
             )
-    return "\n".join(lines)
-
-
-def of_simulation(study: "Simulation", methods: Sequence["Method"], count: int | None) -> str:
-    pool = study.pool.with_columns(pl.col("overlap").fill_null(np.nan)).row(0, named=True)
-    stops = ", ".join(f"{share:.1%} {reason}" for reason, share in study.stops.rows())
-    lines = [
-        f"A test takes {pool['mean_length']:.4g} items on average. {pool['items_used']:,} of the "
-        f"{pool['items']:,} items are used, and the most used is seen by "
-        f"{pool['max_exposure']:.1%} of examinees.",
-        f"  Tests are ended by {stops}. Their overlap is {pool['overlap']:.3f}.",
-    ]
-    for row in study.overall.drop_nulls("rmse").sort("rmse").iter_rows(named=True):
-        own = study.conditional.filter(estimator=row["estimator"])
-        worst = own.sort(pl.col("bias").abs()).row(-1, named=True)
-        share = row["coverage"]
-        covers = "" if share is None else f", and {share:.1%} of its intervals hold theta"
-        lines.append(
-            f"The {row['estimator']} score has an RMSE of {row['rmse']:.3f}{covers}. Its bias "
-            f"is greatest, {worst['bias']:+.2f}, at a theta of {worst['theta']:z.3g}."
-        )
-    for method, share in zip(methods, study.overall["unbounded"], strict=True):
-        if share or method.estimator == "ml":
-            some = f"{share:.3%}" if count is None else f"{share * count:,.0f}"
-            rule = "were moved in" if method.adjust else "count as the bound"
-            which = f"{some} of the {method.estimator} scores"
-            lines.append(f"  Unbounded or beyond the bounds: {which}. They {rule}.")
     return "\n".join(lines)
 
 

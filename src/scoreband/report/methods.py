@@ -126,7 +126,6 @@ def of_design(design: "Design") -> str:
 
 
 def of_corrections(each: Sequence["Corrections"], part: str = "") -> str:
-    """With several forms, the range of no bias is that which they all share."""
     first, sampled = each[0], sum(not one.exact for one in each)
     how = (
         f"exactly, over {first.count:,} response paths"
@@ -135,10 +134,19 @@ def of_corrections(each: Sequence["Corrections"], part: str = "") -> str:
     )
     if len(each) > 1:
         how = f"to {len(each)} sets of answered items, {len(each) - sampled} of them exactly"
-    removed = None
-    if first.debiasing:
-        ranges = [one.debiasing.unbiased or (inf, -inf) for one in each if one.debiasing]
-        low, high = max(ends[0] for ends in ranges), min(ends[1] for ends in ranges)
-        where = f"for thetas from {low:z.1f} to {high:z.1f}" if high - low >= 0.2 else "in no range"
-        removed = f"the debiased score's bias is within {first.debiasing.tolerance:g} {where}"
-    return _sentence(f"Fitted{f' for {part}' if part else ''} {how}", removed)
+    return _sentence(
+        f"Fitted{f' for {part}' if part else ''} {how}", first.debiasing and of_unbiased(each)
+    )
+
+
+def of_unbiased(each: Sequence["Corrections"]) -> str:
+    """With several forms, the range is that which they all share."""
+    fits = [one.debiasing for one in each if one.debiasing]
+    lows, highs = zip(*(fit.unbiased or (inf, -inf) for fit in fits), strict=True)
+    low, high, tolerance = max(lows), min(highs), fits[0].tolerance
+    if high - low < 4 * tolerance:
+        return "the debiased score is still biased at nearly every theta"
+    return (
+        f"the debiased score's bias is within {tolerance:g} for thetas from {low:z.2f} to "
+        f"{high:z.2f}"
+    )

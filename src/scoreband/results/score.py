@@ -97,6 +97,7 @@ def scored_patterns(options: Options) -> Iterator[Part]:
             if test:
                 method = test.fitted(method, workers)
             elif method.is_fitted:
+                some = some.held()
                 forms.setdefault(name, corrections.Forms(options))
                 method = forms[name].fitted(method, own, some, people, workers)
             scores = from_lowest(score_patterns(own, some, method, workers), own, some, options)

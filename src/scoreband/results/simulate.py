@@ -16,7 +16,8 @@ from scoreband.inputs.population import of_thetas
 from scoreband.inputs.workers import cluster_of, workers_of
 from scoreband.notes import note
 from scoreband.options.declarations import Options
-from scoreband.report import findings, methods
+from scoreband.report import methods
+from scoreband.report.simulation import finding
 from scoreband.results.frames import table_of
 from scoreband.results.runs import Enumerated, Run, Sampled
 from scoreband.results.study import Study
@@ -43,8 +44,13 @@ class Simulation(Study):
     }
 
     @property
+    def tables(self) -> list[str]:
+        lacks = {"corrections": not self._run.plan.fits, "examinees": self._run.count is None}
+        return [name for name in super().tables if not lacks.get(name)]
+
+    @property
     def finding(self) -> str:
-        return findings.of_simulation(self, self._run.plan.methods, self._run.count)
+        return finding(self, self._run.plan, self._run.count, self._run.at_levels)
 
     def table(self, name: str = "summary", brief: bool = False) -> pl.DataFrame:
         table = super().table(name)
@@ -85,7 +91,7 @@ class Simulation(Study):
     @cached_property
     def corrections(self) -> pl.DataFrame | None:
         """What the debiased score and the calibrated interval were fitted as, if either is used."""
-        fits = [fit for method in self._run.plan.methods for fit in method.fitted.each]
+        fits = self._run.plan.fits
         return table_of({}, fits[0].columns) if fits else None
 
     @cached_property
@@ -116,8 +122,8 @@ def simulation_of(options: Options) -> Simulation:
     cohort = None if options.exact else cohort_of(options, plan, levels, population)
     with cluster_of(options) as workers:
         plan = plan._replace(methods=fitted_to_design(plan.methods, engine, options, workers))
-        if fits := [fit for method in plan.methods for fit in method.fitted.each]:
-            note(methods.of_corrections(fits[:1]))
+        if plan.fits:
+            note(methods.of_corrections(plan.fits))
         if cohort:
             outcome = simulation.simulate(plan, cohort.simulees, workers)
             codes = coding_of(options).of_bank(engine.bank)

@@ -10,10 +10,9 @@ from scoreband.scoring import lanes, modal, steps
 from scoreband.scoring.compiled import kernel, step
 from scoreband.scoring.corrections import Critical
 from scoreband.scoring.lanes import WIDTH
-from scoreband.scoring.modal import Queue, Surface
+from scoreband.scoring.modal import Batch, Queue, Surface
 from scoreband.scoring.patterns import Terms
 from scoreband.scoring.peaks import FLAT
-from scoreband.scoring.piecewise import evaluate
 from scoreband.scoring.steps import ALL_GAPS, GAPS, POINTS
 
 
@@ -37,13 +36,6 @@ def _marks(critical: Critical, edges: Floats) -> Marks:
     most = np.array([*(cell.max() for cell in drops), -np.inf])[steps.strips_of(len(drops))]
     firsts = offsets_of(np.array([*map(len, runs)]))
     return Marks(firsts, np.concatenate(runs), np.concatenate(drops), most)
-
-
-def summits(surface: Surface, patterns: Terms) -> tuple[Floats, Floats]:
-    """Where each log-likelihood is highest, within the cells, and its value there."""
-    thetas = modal.climb(surface, patterns, FLAT, 0.0)[0]
-    rows = np.arange(surface.polynomials.shape[1], dtype=np.int32)
-    return thetas, evaluate(surface.polynomials, rows, surface.edges, patterns, thetas)
 
 
 @step
@@ -108,23 +100,21 @@ def _invert(
     patterns: Terms,
     surface: Surface,
     marks: Marks,
-    tops: tuple[Floats, Floats],
-    work: Floats,
-    limits: Queue,
+    flat: tuple[Floats, Floats],
+    batch: Batch,
     out: Floats,
 ) -> None:
-    (starts, terms), (thetas, heights) = patterns, tops
-    for start in range(0, len(thetas), WIDTH):
-        size = min(WIDTH, len(thetas) - start)
+    (starts, terms), (work, _, firsts, peaks, limits) = patterns, batch
+    for start in range(0, out.shape[1], WIDTH):
+        size = min(WIDTH, out.shape[1] - start)
+        modal.find_peaks(patterns, surface, flat, 0.0, batch, start, size)
         for member, row in enumerate(range(start, start + size)):
-            own = terms[starts[row] : starts[row + 1]]
-            steps.scan(surface.survey, own, 0.0, 0.0, work[member])
-        for member, row in enumerate(range(start, start + size)):
-            own = terms[starts[row] : starts[row + 1]]
-            home, t = steps.locate(surface.edges, thetas[row])
-            for side in range(2):
-                top, at = (home, t, heights[row]), 2 * member + side
-                _list_limit(surface, marks, own, work[member], top, 2 * side - 1, limits, at)
+            own, top = terms[starts[row] : starts[row + 1]], (0, np.nan, np.nan)
+            for peak in range(firsts[member], firsts[member + 1]):
+                if not peaks.height[peak] <= top[2]:
+                    top = peaks.cell[peak], peaks.t[peak], peaks.height[peak]
+            _list_limit(surface, marks, own, work[member], top, -1, limits, 2 * member)
+            _list_limit(surface, marks, own, work[member], top, 1, limits, 2 * member + 1)
         modal.solve(limits, 2 * size, False)
         for at in range(2 * size):
             limit = steps.theta_at(surface.edges, limits.cell[at], limits.t[at])
@@ -134,9 +124,8 @@ def _invert(
 def interval(surface: Surface, critical: Critical, patterns: Terms) -> Floats:
     """Rows of the two ends. One that reaches the first or last edge is infinite."""
     marks = critical.memo(surface.edges.tobytes(), lambda: _marks(critical, surface.edges))
-    out, work = np.empty((2, patterns.examinees)), steps.scan_space(surface.survey, WIDTH)
-    limits = modal.new_queue(2 * WIDTH)
-    _invert(patterns, surface, marks, summits(surface, patterns), work, limits, out)
+    out, batch = np.empty((2, patterns.examinees)), Batch.of(surface, patterns.examinees)
+    _invert(patterns, surface, marks, (FLAT.mean, FLAT.sd), batch, out)
     out[0, out[0] <= surface.edges[0]] = -np.inf
     out[1, out[1] >= surface.edges[-1]] = np.inf
     return out

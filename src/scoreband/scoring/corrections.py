@@ -63,7 +63,7 @@ class Corrections:
         thetas = critical.thetas if critical else np.empty(0)
         columns = {}
         if debiasing:
-            thetas = np.union1d(debiasing.thetas, debiasing.score)
+            thetas = np.unique([*thetas, *debiasing.thetas, *debiasing.score])
             for name, known, values in (
                 ("eap", debiasing.score, debiasing.eap),
                 ("bias", debiasing.thetas, debiasing.bias),

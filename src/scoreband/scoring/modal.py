@@ -40,7 +40,7 @@ class Queue(NamedTuple):
     columns: Floats  # room to transpose sixteen polynomials
 
 
-def new_queue(size: int) -> Queue:
+def _queue(size: int) -> Queue:
     polynomials, columns = steps.new_table(1, size + WIDTH)[0], steps.new_table(1, WIDTH)[0]
     low, high, t, height, bend = np.empty((5, size + WIDTH))
     return Queue(np.empty(size, np.int64), polynomials, low, high, t, height, bend, columns)
@@ -137,6 +137,50 @@ def _list_limit(
     limits.t[at] = (2 * guess - low - high) / (high - low)
 
 
+class Batch(NamedTuple):
+    """Working space for sixteen examinees."""
+
+    work: Floats  # each one's scan
+    floors: Floats
+    firsts: Ints  # each one's first peak, then the number of peaks
+    peaks: Queue
+    limits: Queue
+
+    @classmethod
+    def of(cls, surface: Surface, examinees: int) -> "Batch":
+        size = min(examinees, WIDTH)
+        peaks = _queue(size * (len(surface.polynomials) * WIDTH // 2 + 4))
+        work, firsts = steps.scan_space(surface.survey, size), np.empty(size + 1, np.int64)
+        return cls(work, np.empty(size), firsts, peaks, _queue(2 * size))
+
+
+@step
+def find_peaks(
+    patterns: Terms,
+    surface: Surface,
+    prior: tuple[Floats, Floats],
+    drop: float,
+    batch: Batch,
+    start: int,
+    size: int,
+) -> None:
+    """For some examinees, every peak that may be within `drop` of the highest."""
+    (starts, terms), (means, sds), (work, floors, firsts, peaks, _) = patterns, prior, batch
+    for member, row in enumerate(range(start, start + size)):
+        mean, precision = steps.own(means, row), 1 / steps.own(sds, row) ** 2
+        own = terms[starts[row] : starts[row + 1]]
+        best = steps.scan(surface.survey, own, mean, precision, work[member])
+        floors[member] = best - drop - 100 * LEVEL * (1 - best) if len(own) else np.inf
+    firsts[0] = 0
+    for member, row in enumerate(range(start, start + size)):
+        mean, precision = steps.own(means, row), 1 / steps.own(sds, row) ** 2
+        own = terms[starts[row] : starts[row + 1]]
+        firsts[member + 1] = _list_peaks(
+            surface, own, mean, precision, work[member], floors[member], peaks, firsts[member]
+        )
+    solve(peaks, firsts[size], True)
+
+
 @kernel
 def _climb(
     patterns: Terms,
@@ -144,27 +188,13 @@ def _climb(
     means: Floats,
     sds: Floats,
     drop: float,
-    batch: tuple[Floats, Floats, Ints, Queue, Queue],
+    batch: Batch,
     out: Floats,
 ) -> None:
-    (starts, terms), edges = patterns, surface.edges
-    work, floors, firsts, peaks, limits = batch
+    (starts, terms), edges, (work, _, firsts, peaks, limits) = patterns, surface.edges, batch
     for start in range(0, out.shape[1], WIDTH):
         size = min(WIDTH, out.shape[1] - start)
-        for member, row in enumerate(range(start, start + size)):
-            mean, precision = steps.own(means, row), 1 / steps.own(sds, row) ** 2
-            own = terms[starts[row] : starts[row + 1]]
-            best = steps.scan(surface.survey, own, mean, precision, work[member])
-            floors[member] = best - drop - 100 * LEVEL * (1 - best) if len(own) else np.inf
-        firsts[0] = 0
-        for member, row in enumerate(range(start, start + size)):
-            mean, precision = steps.own(means, row), 1 / steps.own(sds, row) ** 2
-            own = terms[starts[row] : starts[row + 1]]
-            firsts[member + 1] = _list_peaks(
-                surface, own, mean, precision, work[member], floors[member], peaks, firsts[member]
-            )
-        solve(peaks, firsts[size], True)
-
+        find_peaks(patterns, surface, (means, sds), drop, batch, start, size)
         queued = 0
         for member, row in enumerate(range(start, start + size)):
             out[0, row] = out[1, row] = out[2, row] = out[3, row] = np.nan
@@ -202,9 +232,6 @@ def climb(surface: Surface, patterns: Terms, prior: Normal, drop: float) -> Floa
     `drop` of the maximum: the likelihood-ratio interval. A value on the first or last edge
     lies there or beyond.
     """
-    out, size = np.empty((4, patterns.examinees)), min(patterns.examinees, WIDTH)
-    peaks = new_queue(size * (len(surface.polynomials) * WIDTH // 2 + 4))
-    work, firsts = steps.scan_space(surface.survey, size), np.empty(size + 1, np.int64)
-    batch = work, np.empty(size), firsts, peaks, new_queue(2 * size)
+    out, batch = np.empty((4, patterns.examinees)), Batch.of(surface, patterns.examinees)
     _climb(patterns, surface, prior.mean, prior.sd, drop, batch, out)
     return out

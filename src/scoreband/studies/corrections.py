@@ -21,12 +21,13 @@ from scoreband.errors import InputError
 from scoreband.models.arrays import Floats, Ints
 from scoreband.models.bank import Bank, Memo
 from scoreband.models.populations import Normal
-from scoreband.scoring import calibrated, lanes
+from scoreband.scoring import lanes, modal
 from scoreband.scoring.compiled import kernel
 from scoreband.scoring.corrections import Corrections, Critical
 from scoreband.scoring.lanes import WIDTH
 from scoreband.scoring.method import Method
-from scoreband.scoring.piecewise import Reach
+from scoreband.scoring.peaks import FLAT
+from scoreband.scoring.piecewise import Reach, evaluate
 from scoreband.scoring.quadrature import ItemLikelihood, table_at
 from scoreband.scoring.steps import gather
 from scoreband.scoring.tables import Tables
@@ -136,7 +137,9 @@ def _sum(fit: Fit, stream: Iterable[Ended]) -> Sums:
         paths, tops, eap = ended.paths, _NOTHING, (_NOTHING.astype(np.intp), _NOTHING, _NOTHING)
         if fit.level:
             surface = Tables(bank, engine.design.longest).surface(Reach(*bank.reach))[1]
-            tops = calibrated.summits(surface, paths.patterns)[1]
+            summits = modal.climb(surface, paths.patterns, FLAT, 0.0)[0]
+            rows = np.arange(bank.offsets[-1], dtype=np.int32)
+            tops = evaluate(surface.polynomials, rows, surface.edges, paths.patterns, summits)
         if fit.eap:
             scores = engine.score(paths, fit.eap)
             places = (scores.theta - fit.bins[0]) / (fit.bins[1] - fit.bins[0])
@@ -163,7 +166,21 @@ def _critical(thetas: Floats, statistic: Floats, level: float) -> Critical:
     """
     below = statistic.cumsum(axis=1)
     steps = (below < level * below[:, -1:]).sum(axis=1) + 2
-    return Critical(thetas, (steps * _STEP) ** 2 / 2)
+    return Critical(*_with_peaks(thetas, (steps * _STEP) ** 2 / 2))
+
+
+def _with_peaks(thetas: Floats, drops: Floats) -> tuple[Floats, Floats]:
+    """The quantile peaks where it passes from one common pattern's statistic to another's.
+
+    A chord would cut both off. So add a point where the lines on either side meet, twice as high.
+    """
+    widths = np.diff(thetas)
+    bends = -np.diff(np.diff(drops) / widths)
+    gaps = np.flatnonzero((bends[:-1] > 1e-9) & (bends[1:] > 1e-9)) + 1
+    left, right = bends[gaps - 1], bends[gaps]
+    offsets = widths[gaps] * right / (left + right)
+    peaks = np.interp(thetas[gaps] + offsets, thetas, drops) + 2 * left * offsets
+    return np.insert(thetas, gaps + 1, thetas[gaps] + offsets), np.insert(drops, gaps + 1, peaks)
 
 
 def _fit(

@@ -1,5 +1,7 @@
 """The conversion of EAP that removes its bias under a design, at little cost in variance."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from scoreband.errors import InputError
@@ -11,6 +13,7 @@ _BINS, _PIECES = 512, 32
 _REACH, _SPREAD = 3.5, 2.0  # of the thetas that count, and of their weights, in prior SDs
 _VARIANCE = 0.02  # its price, beside that of squared bias
 _ROUGHNESS = 1e-7  # the price of a change of slope, which decides where no theta that counts does
+_FAINT = 0.1  # the information, per prior variance, at which a theta's bias counts half
 _LEAST_SLOPE = 0.25
 _TOLERANCE = 0.05  # prior SDs
 
@@ -34,6 +37,29 @@ def bins_of(thetas: Floats, prior: Normal) -> Floats:
     return np.linspace(low, high, _BINS + 1)
 
 
+class _Binned(NamedTuple):
+    """The distribution of EAP: levels by bins. A place runs from 0 to 1 across a bin."""
+
+    share: Floats
+    first: Floats  # times the mean place
+    second: Floats  # times its mean square
+    variance: Floats  # times the mean posterior variance
+
+    def moments(self, at_edges: Floats, about: Floats) -> tuple[Floats, Floats]:
+        """The mean of a score that is linear in each bin, and its mean square about a value."""
+        start, rise = at_edges[:-1] - about[:, None], np.diff(at_edges)
+        square = self.share * start**2 + 2 * self.first * start * rise + self.second * rise**2
+        return self.share @ at_edges[:-1] + self.first @ rise, square.sum(axis=1)
+
+
+def _removable(binned: _Binned, bins: Floats, thetas: Floats, sd: float) -> Floats:
+    """From 0 to 1. Where EAP has little information, to remove its bias only blows up its noise."""
+    mean = binned.moments(bins, thetas)[0]
+    variance = binned.moments(bins, mean)[1]
+    information = (np.gradient(mean, thetas) * sd) ** 2 / (variance + 1e-9 * sd**2)
+    return np.asarray(information**2 / (information**2 + _FAINT**2))
+
+
 def solve(thetas: Floats, bins: Floats, sums: Floats, prior: Normal) -> Debiasing:
     """Bounded least squares for the first knot's score and each piece's slope.
 
@@ -41,31 +67,38 @@ def solve(thetas: Floats, bins: Floats, sums: Floats, prior: Normal) -> Debiasin
     """
     from scipy import linalg, optimize
 
-    share, first, second, variance = (sums / sums[:, 0].sum(axis=0)).transpose(1, 2, 0)
-    seen = np.flatnonzero(share.max(axis=0) > 0)
+    binned, sd = _Binned(*(sums / sums[:, 0].sum(axis=0)).transpose(1, 2, 0)), float(prior.sd[0])
+    seen = np.flatnonzero(binned.share.max(axis=0) > 0)
     knots = bins[np.unique(np.linspace(seen[0], seen[-1] + 1, _PIECES + 1).round().astype(int))]
-    # The score at each bin's lower edge, and its rise across the bin, as linear in the unknowns.
+    # The score at the bins' edges is linear in the unknowns.
     ramps = (bins[:, None] - knots[:-1]).clip(0, np.diff(knots))
     edges = np.column_stack([np.ones(len(bins)), ramps])
     start, rise = edges[:-1], np.diff(edges, axis=0)
-    means = share @ start + first @ rise
+    means = binned.share @ start + binned.first @ rise
 
-    weights, sd = _importance(thetas, prior), float(prior.sd[0])
+    weights = _importance(thetas, prior)
     weights /= weights.sum()
-    cross = start.T * (weights @ first) @ rise
-    squares = start.T * (weights @ share) @ start + rise.T * (weights @ second) @ rise
-    spread = squares + cross + cross.T - means.T * weights @ means
-    slopes = sd * np.eye(len(knots))[1:]
-    bends = np.diff(slopes, axis=0)
-    rough = bends.T @ bends + 1e-4 * slopes.T @ slopes
-    root = linalg.cholesky(means.T * weights @ means + _VARIANCE * spread + _ROUGHNESS * rough)
-    target = linalg.solve_triangular(root, means.T @ (weights * thetas), trans="T")
-    least = np.append(-np.inf, np.full(len(slopes), _LEAST_SLOPE))
+    share, first, second = (weights @ column for column in binned[:3])
+    cross = start.T * first @ rise
+    squares = start.T * share @ start + cross + cross.T + rise.T * second @ rise
+    variance = squares - means.T * weights @ means
+    weights *= _removable(binned, bins, thetas, sd)
+    units = np.diag(np.append(1, np.full(len(knots) - 1, sd)))
+    bends, ridge = np.diff(units[1:], axis=0), 1e-3 * _ROUGHNESS * units**2
+    unchanged = np.append(knots[0], np.ones(len(knots) - 1))
+    form = means.T * weights @ means + _VARIANCE * variance + _ROUGHNESS * bends.T @ bends + ridge
+    root = linalg.cholesky(form)
+    target = linalg.solve_triangular(
+        root, means.T @ (weights * thetas) + ridge @ unchanged, trans="T"
+    )
+    least = np.append(-np.inf, np.full(len(knots) - 1, _LEAST_SLOPE))
     found = optimize.lsq_linear(root, target, (least, np.inf), method="bvls").x
 
-    errors, rises = start @ found - thetas[:, None], rise @ found
-    squared = (share * errors**2 + 2 * first * errors * rises + second * rises**2).sum(axis=1)
-    scores = found[0] + np.append(0, (found[1:] * np.diff(knots)).cumsum())
-    widening = np.interp(scores, thetas, np.sqrt(squared / variance.sum(axis=1)))
-    bias, tolerance = means @ found - thetas, _TOLERANCE * sd
-    return Debiasing(knots, scores, widening, thetas, bias, np.sqrt(squared), tolerance)
+    (mean, square), scores = (
+        binned.moments(edges @ found, thetas),
+        np.interp(knots, bins, edges @ found),
+    )
+    widening = np.interp(scores, thetas, np.sqrt(square / binned.variance.sum(axis=1)))
+    return Debiasing(
+        knots, scores, widening, thetas, mean - thetas, np.sqrt(square), _TOLERANCE * sd
+    )

@@ -10,6 +10,7 @@ from scoreband.adaptive.paths import Paths
 from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.status import Status
 from scoreband.scales.reporting import LINEAR, THETA, Banded, Issued, Linear, Rules
+from scoreband.scoring.corrections import Corrections
 from scoreband.scoring.estimators import ESTIMATORS
 from scoreband.scoring.method import Estimates, Method
 
@@ -33,6 +34,11 @@ class Plan(NamedTuple):
     points: Ints | None = None  # what each term adds to number-correct, if not the bank's own
     rules: Rules = Rules()
     line: Linear | None = None
+
+    @property
+    def fits(self) -> tuple[Corrections, ...]:
+        """The one that its methods share, if any needs it."""
+        return next((method.fitted.each for method in self.methods if method.is_fitted), ())
 
     def score(self, paths: Paths) -> Iterator[Estimates]:
         for method in self.methods:
