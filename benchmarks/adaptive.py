@@ -1,7 +1,9 @@
 """Adaptive simulation beside PyPI's mirt, in one run: `python benchmarks/adaptive.py`."""
 
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 
 import mirt
 import numpy as np
@@ -77,11 +79,60 @@ def live():
         print(f"Live step on 5,000 items, {name}: {median:.2f} ms; 99% within {most:.2f} ms")
 
 
+def fitted():
+    """A process remembers its fits, so each is timed once, after another has loaded the code."""
+    items = workloads.three_pl(np.random.default_rng(4), 500)
+    bank, form = scoreband.read_items(items), scoreband.read_items(items[:50])
+    scoreband.AdaptiveTest(bank, length=19, estimator="debiased")
+    group = {"population": "normal:0:1", "simulees": 200_000}
+    records = scoreband.simulate(bank, length=20, **group).records["id", "item", "response"]
+    wide = scoreband.simulate(form, length=50, select="order", **group).records["response"]
+    print("| Test | Fitting both | Scoring, beside EAP |\n|---|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        (design := Path(folder) / "design.toml").write_text("length = 20")
+        for name, data, own, more in (
+            ("20 of 500 items", records, bank, {"design": design}),
+            ("Fixed form, 50 items", wide.to_numpy().reshape(-1, 50), form, {}),
+        ):
+            debiased, start = partial(scoreband.score, estimator="debiased", **more), time.time()
+            debiased(data[:20], own)
+            took, eap = time.time() - start, seconds(partial(scoreband.score, data, own), 7)
+            print(
+                f"| {name} | {took:.2f} s | {seconds(partial(debiased, data, own), 7) / eap:.2f}x |"
+            )
+
+
+def stopping():
+    root = Path(__file__).parents[1]
+    pools = {
+        "pool.csv": root / "examples" / "pool.csv",
+        "500 3PL items": workloads.three_pl(np.random.default_rng(4), 500),
+        "mood_items.csv": root / "examples" / "mood_items.csv",
+    }
+    print(
+        "| Pool | Rule | Stopped at the cut | Items | Decided | Accuracy |\n|---|---|" + "--:|" * 4
+    )
+    for name, pool in pools.items():
+        for rule, more in {"sequential": {}, "sprt": {"indifference": 0.3}, "interval": {}}.items():
+            run = partial(
+                scoreband.simulate, pool, stop_cut=1, max_length=40, stop_rule=rule, **more
+            )
+            row = run(population="normal:0:1").summary.row(0, named=True)
+            print(
+                f"| {name} | `{rule}` | {run(thetas=1).summary['decided'][0]:.1%} | "
+                f"{row['mean_length']:.1f} | {row['decided']:.0%} | {row['accuracy']:.1%} |"
+            )
+
+
 def main():
     sampled()
     print()
     exact()
     live()
+    print()
+    fitted()
+    print()
+    stopping()
 
 
 if __name__ == "__main__":

@@ -65,20 +65,21 @@ class Fit(NamedTuple):
 
 
 def levels_of(bank: Bank, length: int) -> Floats:
-    """Thetas wherever a test of that length has information, closer where it has more."""
-    slope = float(np.median(np.abs(bank.logistic_slope)))
-    centres = np.nanquantile(bank.b, np.linspace(0, 1, 25))
-    pilot = np.unique(centres[:, None] + np.linspace(-12, 12, 25) / slope)
+    """Thetas that are closest where a test of that length can have the most information.
+
+    A few lie where it has almost none, as the statistic of a guess or a slip still changes there.
+    """
+    slopes = np.abs(bank.logistic_slope)
+    units = 1 / np.quantile(slopes, [0, 0.5, 1])
+    centres = np.nanquantile(bank.b, np.linspace(0, 1, 13))
+    pilot = np.unique(centres[:, None] + np.outer(units, np.linspace(-12, 12, 17)).ravel())
     best = np.concatenate([
         np.sort(bank.information(bank.curves(pilot[some])), axis=0)[-length:].sum(axis=0)
         for some in bank.batches(len(pilot))
     ])  # fmt: skip
-    is_seen = best >= min(0.002 * slope**2, 0.01 * best.max())
-    density = np.sqrt(best) + 0.25 * np.sqrt(best.max())
-    gaps = np.diff(pilot) * (density[1:] + density[:-1]) * (is_seen[1:] & is_seen[:-1])
-    first, last = np.flatnonzero(gaps)[[0, -1]]
-    along = np.append(0, gaps[first : last + 1].cumsum())
-    return np.asarray(np.interp(np.linspace(0, along[-1], _LEVELS), along, pilot[first : last + 2]))
+    density = (best / best.max()) ** 0.25
+    along = np.append(0, (np.diff(pilot) * (density[1:] + density[:-1])).cumsum())
+    return np.asarray(np.interp(np.linspace(0, along[-1], _LEVELS), along, pilot))
 
 
 @kernel
