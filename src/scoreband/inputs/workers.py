@@ -14,17 +14,24 @@ from scoreband.scoring.workers import Workers
 T = TypeVar("T")
 
 
-def with_progress(results: Iterable[T], share_done: Callable[[], float]) -> Iterator[T]:
+@contextmanager
+def progress() -> Iterator[Callable[[float], object]]:
+    """A function to call with the share of the work that is done."""
     terminal = bool(sys.stderr and sys.stderr.isatty())
     if not (terminal or logging.getLogger("scoreband").isEnabledFor(logging.INFO)):
-        yield from results
+        yield float
         return
     from tqdm import tqdm
 
     look, pause = "{percentage:3.0f}% |{bar:30}| {remaining} left", 0.1 if terminal else 2.0
     with tqdm(total=1.0, delay=1.0, leave=False, bar_format=look, mininterval=pause) as bar:
+        yield lambda share: bar.update(max(min(share, 0.9999) - bar.n, 0))
+
+
+def with_progress(results: Iterable[T], share_done: Callable[[], float]) -> Iterator[T]:
+    with progress() as show:
         for result in results:
-            bar.update(min(share_done(), 0.9999) - bar.n)
+            show(share_done())
             yield result
 
 

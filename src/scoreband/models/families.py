@@ -55,6 +55,10 @@ class Family(Protocol):
         """Arrays of items by categories by thetas."""
         ...
 
+    def in_logits(self, theta: Floats, curves: Curves) -> Floats:
+        """The derivative of log P in each step's a (theta - b): items, categories, steps, thetas."""
+        ...
+
 
 @dataclass(frozen=True)
 class RightWrong:
@@ -74,6 +78,14 @@ class RightWrong:
             self._category(theta, -self.slope, 1 - self.upper),
             self._category(theta, self.slope, self.lower),
         )
+
+    def in_logits(self, theta: Floats, curves: Curves) -> Floats:
+        return (curves.first / self.slope)[:, :, None]
+
+    def in_lower(self, curves: Curves) -> Floats:
+        """The derivative of log P in the lower asymptote, where the upper one is 1."""
+        odds = np.exp(np.minimum(curves.log_p[:, :1] - curves.log_p[:, 1:], 100))
+        return np.concatenate([-np.ones_like(odds), odds], axis=1) / (1 - self.lower)
 
     def _category(self, theta: Floats, dz: Floats, floor: Floats) -> Curves:
         ogive = _in_theta(_ogive(dz * (theta - self.difficulty), self.normal), dz)
@@ -107,6 +119,14 @@ class Graded:
             self._between(z[:, :-1], z[:, 1:]),
             _in_theta(_ogive(z[:, -1:], self.normal), self.slope),
         )
+
+    def in_logits(self, theta: Floats, curves: Curves) -> Floats:
+        ogive = _ogive(-np.abs(self.slope * (theta - self.thresholds)), self.normal)
+        log_density, steps = ogive.log_p + np.log(ogive.first), np.arange(ogive.log_p.shape[1])
+        found = np.zeros((*curves.log_p.shape[:2], *log_density.shape[1:]))
+        found[:, steps, steps] = -np.exp(log_density - curves.log_p[:, :-1])
+        found[:, steps + 1, steps] = np.exp(log_density - curves.log_p[:, 1:])
+        return found
 
     def _between(self, high: Floats, low: Floats) -> Curves:
         # F(high) - F(low) = F(-low) - F(-high): take the side where the terms are small.
@@ -145,3 +165,8 @@ class PartialCredit:
         first = self.slope * ((k[:, None] - k) @ p)
         information = (p * first**2).sum(axis=1, keepdims=True)
         return Curves(logits - np.log(total), first, first**2 - information)
+
+    def in_logits(self, theta: Floats, curves: Curves) -> Floats:
+        reached = np.exp(curves.log_p)[:, :0:-1].cumsum(axis=1)[:, ::-1]
+        passed = np.tri(reached.shape[1] + 1, reached.shape[1], -1)
+        return np.asarray(passed[:, :, None] - reached[:, None])

@@ -141,6 +141,15 @@ class Blocks:
         ones = np.ones_like(self.points)
         return np.column_stack([self.per_term(ones), self.per_term(self.points)])
 
+    @cached_property
+    def members(self) -> Terms:
+        """For each of the blocks' terms, the bank's own that it stands for."""
+        place = np.arange(len(self.top)) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+        place, numbers = place.repeat(self.top + 1), np.arange(len(self.points)) + 1
+        slots = [self.per_term(numbers * (place == slot)) for slot in range(place.max() + 1)]
+        found = np.column_stack(slots)
+        return Terms(offsets_of((found > 0).sum(axis=1)), (found[found > 0] - 1).astype(np.int32))
+
     def pack(self, chunk: Chunk) -> Terms:
         """The terms of some examinees. Records need blocks of one item."""
         if isinstance(chunk, Records):

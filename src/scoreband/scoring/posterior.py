@@ -49,6 +49,20 @@ class _Batch(NamedTuple):
 
 
 @step
+def exponentiate(weights: Floats, first: int, stop: int, peak: Lanes) -> tuple[float, float]:
+    """Turn some rows of log-posteriors into weights. Gives the log that was taken off, and the sum.
+
+    `peak` holds the highest of them.
+    """
+    top, mass = lanes.highest(peak), lanes.repeat(0.0)
+    for row in range(first, stop):
+        weight = lanes.exp(lanes.load(weights, row * WIDTH) - top)
+        lanes.store(weights, row * WIDTH, weight)
+        mass += weight
+    return top, lanes.total(mass)
+
+
+@step
 def _moments(
     nodes: Nodes, terms: Ints, mean: float, precision: float, span: Ints, weights: Floats
 ) -> tuple[float, float]:
@@ -59,16 +73,13 @@ def _moments(
         height = gather(nodes.heights, first + cell, terms) - 0.5 * precision * distance * distance
         lanes.store(weights, (cell + 1) * WIDTH, height)
         peak = lanes.maximum(height, peak)
-    top = lanes.highest(peak)
-    mass = moment = square = lanes.repeat(0.0)
+    share = 1 / exponentiate(weights, 1, cells + 1, peak)[1]
+    moment = square = lanes.repeat(0.0)
     for cell in range(cells):
         distance = lanes.load(nodes.thetas, (first + cell) * WIDTH) - mean
-        weight = lanes.exp(lanes.load(weights, (cell + 1) * WIDTH) - top)
-        lanes.store(weights, (cell + 1) * WIDTH, weight)
-        mass += weight
+        weight = lanes.load(weights, (cell + 1) * WIDTH)
         moment += weight * distance
         square += weight * distance * distance
-    share = 1 / lanes.total(mass)
     shift = lanes.total(moment) * share
     variance = lanes.total(square) * share - shift * shift
     if variance < 1e-6 * shift * shift:  # that lost too many digits: sum about the new mean

@@ -28,6 +28,7 @@ from scoreband.scoring.lanes import WIDTH
 from scoreband.scoring.method import Method
 from scoreband.scoring.peaks import FLAT
 from scoreband.scoring.piecewise import Reach, evaluate
+from scoreband.scoring.posterior import exponentiate
 from scoreband.scoring.quadrature import ItemLikelihood, table_at
 from scoreband.scoring.steps import gather
 from scoreband.scoring.tables import Tables
@@ -96,18 +97,15 @@ def _add(
     (bins, places, variances), cells = eap, len(log_p)
     heights, weights, roots = work[0], work[1], work[2]
     for path in range(len(terms)):
-        peak, mass = lanes.repeat(-np.inf), lanes.repeat(0.0)
+        peak = lanes.repeat(-np.inf)
         for cell in range(cells):
             height = gather(log_p, cell, terms[path])
             lanes.store(heights, cell * WIDTH, height)
+            lanes.store(weights, cell * WIDTH, height)
             peak = lanes.maximum(peak, height)
-        best = lanes.highest(peak)
-        for cell in range(cells):
-            likelihood = lanes.exp(lanes.load(heights, cell * WIDTH) - best)
-            lanes.store(weights, cell * WIDTH, likelihood)
-            mass += likelihood
+        best, mass = exponentiate(weights, 0, cells, peak)
         # As many were sampled at each level, so a path turns up as the sum of its likelihoods.
-        factor = counts[path] / lanes.total(mass) if len(counts) else np.exp(best)
+        factor = counts[path] / mass if len(counts) else np.exp(best)
         for cell in range(cells):
             at = cell * WIDTH
             matters = lanes.above(lanes.load(weights, at), _NEGLIGIBLE)
