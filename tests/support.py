@@ -6,6 +6,7 @@ from importlib import resources
 from pathlib import Path
 
 import numpy as np
+import oracle
 import polars as pl
 import pytest
 
@@ -56,6 +57,24 @@ def logistic(*items, scaling=1):
     """A bank of right/wrong items, each given as (a, b, c)."""
     columns = dict(zip("abc", np.array(items, float).T, strict=True))
     return scoreband.read_items(columns, scaling=scaling)
+
+
+def moderate_items(random, count, models):
+    """Of moderate difficulty, so that a few hundred examinees use every category."""
+    items = oracle.random_items(random, count, models, 2.5, ["1"])
+    for item in items:
+        steps = [name for name in item if name[0] == "b"]
+        places = random.uniform(-0.7, 0.7) + np.linspace(-1.2, 1.2, len(steps) + 2)[1:-1]
+        item |= dict(zip(steps, places, strict=True))
+        item["a"] = 1.0 if item["model"] in ("rasch", "pcm") else random.uniform(0.9, 2.2)
+    return items
+
+
+def respond(random, items, thetas):
+    """Examinees by items, drawn from the oracle's probabilities."""
+    chances = (np.exp(oracle.log_probabilities(item, thetas)).cumsum(axis=0) for item in items)
+    columns = [(random.random(len(thetas)) > below[:-1]).sum(axis=0) for below in chances]
+    return pl.DataFrame(dict(zip((item["item"] for item in items), columns, strict=True)))
 
 
 def pool(size, seed=0):

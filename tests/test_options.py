@@ -37,6 +37,8 @@ JOBS = {
     ],
     "change": [{"before": "autumn.csv", "after": "spring.csv"}],
     "items": [BANK],
+    "itemstats": [{"data": "cohort.csv", "ignore": "school"}, {"data": "responses.csv"} | BANK],
+    "calibrate": [{"data": "cohort.csv", "ignore": "school", "model": m} for m in ("rasch", "3pl")],
 }
 # No job can rightly give the same result with one of these as without it.
 TRIED = {
@@ -59,6 +61,7 @@ TRIED = {
     "labels": "no,yes", "reverse": "q2", "occasion_column": "x", "max_missing": 0, "prorate": True,
     "item_columns": "a=x", "by": "x", "scales": "content", "occasions": "x,y",
     "stop_rule": "interval", "indifference": 0.3, "true_items": "pool.csv", "design": "rules.toml",
+    "anchors": "pool.csv", "guessing_prior": "none", "slope_prior": "normal:1:1", "reference": "x",
     "out": "o.csv", "report": "o.html", "individual": "o.html", "records": "o.csv",
     "tables": "o.d", "plot": "o.svg",
 }  # fmt: skip

@@ -13,6 +13,8 @@ from scoreband.commands.precision import precision as precision
 from scoreband.commands.classify import classify as classify
 from scoreband.commands.coverage import coverage as coverage
 from scoreband.commands.change import change as change
+from scoreband.commands.itemstats import itemstats as itemstats
+from scoreband.commands.calibrate import calibrate as calibrate
 from scoreband.commands.items import (
     items as items,
     read_items as read_items,
@@ -32,6 +34,8 @@ _CLASSES = {
     "Bank": "models.bank",
     "Attempt": "results.attempt",
     "Result": "results.attempt",
+    "Calibration": "results.calibrate",
+    "ItemAnalysis": "results.itemstats",
     "Classification": "results.classify",
     "Coverage": "results.coverage",
     "Precision": "results.precision",
@@ -43,8 +47,10 @@ if TYPE_CHECKING:
     from scoreband.models.bank import Bank as Bank
     from scoreband.results.attempt import Attempt as Attempt
     from scoreband.results.attempt import Result as Result
+    from scoreband.results.calibrate import Calibration as Calibration
     from scoreband.results.classify import Classification as Classification
     from scoreband.results.coverage import Coverage as Coverage
+    from scoreband.results.itemstats import ItemAnalysis as ItemAnalysis
     from scoreband.results.precision import Precision as Precision
     from scoreband.results.simulate import Simulation as Simulation
     from scoreband.results.study import Study as Study

@@ -15,6 +15,7 @@ class Record(NamedTuple):
 
 
 _RECORD: ContextVar[Record | None] = ContextVar("record", default=None)
+_SILENT = ContextVar("silent", default=False)
 
 
 @contextmanager
@@ -24,6 +25,16 @@ def recording() -> Iterator[Record]:
         yield found
     finally:
         _RECORD.reset(token)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For a trial, whose notes would not be true of the job."""
+    token = _SILENT.set(True)
+    try:
+        yield
+    finally:
+        _SILENT.reset(token)
 
 
 def record() -> Record | None:
@@ -37,6 +48,8 @@ def notes_wanted() -> bool:
 
 
 def note(text: str) -> None:
+    if _SILENT.get():
+        return
     log.info(text)
     if kept := record():
         kept.notes.append(text)

@@ -66,7 +66,7 @@ def nodes_for(model: Model, x: Floats, longest: int, present: Nodes | None) -> N
         if covers and thetas[1] - thetas[0] <= 1.05 * spacing:
             return present
     count = int(min(np.ceil(((high - low) / spacing + 1) / WIDTH) * WIDTH, _MOST_NODES))
-    if present and count == present.count == _MOST_NODES:
+    if present and count == present.size == _MOST_NODES:
         return present
     return Nodes.of(low, high, count)
 
@@ -94,7 +94,7 @@ class Climb:
 
     def _may_move(self, x: Floats, direction: Floats) -> Flags:
         least, most = self.model.limits
-        return ~((x <= least) & (direction <= 0) | (x >= most) & (direction >= 0))
+        return np.asarray(~((x <= least) & (direction <= 0) | (x >= most) & (direction >= 0)))
 
     def _complete(self, point: Point, moving: Flags) -> list[Floats]:
         """Each item's and group's expected information, if thetas were known."""
@@ -120,14 +120,20 @@ class Climb:
         numbers = [own for _, own in model.split(np.arange(size))]
         columns, widths = np.zeros((2, len(point.table)), np.int64)
         for (part, mask), own in zip(model.split(moving * 1.0), numbers, strict=True):
-            columns[part.rows], widths[part.rows] = own[:, :1], own.shape[1] * mask.any(axis=1)[:, None]
+            columns[part.rows], widths[part.rows] = (
+                own[:, :1],
+                own.shape[1] * mask.any(axis=1, keepdims=True),
+            )
         starts = offsets_of(widths)
         values = np.zeros((starts[-1] + 1, len(nodes.thetas) + WIDTH))
         for (part, own), found in zip(model.split(point.x), point.derivatives, strict=True):
             used = widths[part.rows] > 0
             values[starts[part.rows[used], None] + np.arange(own.shape[1]), :-WIDTH] = found[used]
         total = -self.sample.missing_information(
-            point.table, Derivatives(columns, starts, values), size, lambda s: self.show(0.6 + 0.4 * s)
+            point.table,
+            Derivatives(columns, starts, values),
+            size,
+            lambda s: self.show(0.6 + 0.4 * s),
         )
         # Given the counts, each item's gradient depends on its own parameters alone.
         room = np.minimum(point.x - model.limits[0], model.limits[1] - point.x)
@@ -185,7 +191,7 @@ class Climb:
             if all(part.is_possible(own) for part, own in self.model.split(x)):
                 with np.errstate(all="ignore"):
                     found = self.at(x, point.nodes)
-                rise = max(point.gradient @ (x - point.x), 0)
+                rise = max(float(point.gradient @ (x - point.x)), 0)
                 is_finite = np.isfinite(found.gradient).all()
                 if is_finite and found.height >= point.height + 1e-4 * rise - slack:
                     return found

@@ -51,7 +51,9 @@ class Calibrated(NamedTuple):
         """Of a, of each b, and of c, by the delta method. NaN for what was not estimated."""
         model, x, covariance = self.model, self.top.point.x, self.top.covariance
         assert covariance is not None
-        a, b, c = (np.full(like.shape, np.nan) for like in (model.bank.a, model.bank.b, model.bank.c))
+        a, b, c = (
+            np.full(like.shape, np.nan) for like in (model.bank.a, model.bank.b, model.bank.c)
+        )
         for part, (_, at) in zip(model.items, model.split(np.arange(len(x))), strict=False):
             slopes, steps = part.slopes(x[at])[:, None], at[:, part.intercepts]
             variance = covariance[steps, steps]
@@ -68,7 +70,10 @@ class Calibrated(NamedTuple):
         """A mean or SD that ran to its limit has no value."""
         top, size = self.top, 2 * len(self.model.groups.rows)
         assert top.covariance is not None
-        (mean, sd), (least, most) = self.model.populations(top.point.x), self.model.limits[:, -size:]
+        (mean, sd), (least, most) = (
+            self.model.populations(top.point.x),
+            self.model.limits[:, -size:],
+        )
         errors = np.where(top.moving, np.sqrt(top.covariance.diagonal()), np.nan)[-size:]
         lost = ~top.moving[-size:] & (least < most)
         no_mean, no_sd = lost[::2], lost[::2] | lost[1::2]
@@ -99,7 +104,10 @@ def _model(job: Job, kept: Ints, counts: Ints) -> tuple[Model, Floats]:
 
     groups = Groups(bank.offsets[-1] + np.arange(job.groups.max() + 1)[:, None])
     starts.append(np.tile([centre, np.log(unit)], (len(groups.rows), 1)))
-    ends = [[centre + way * WIDEST * unit, np.log(sd * unit)] for way, sd in ((-1, NARROWEST), (1, WIDEST))]
+    ends = [
+        [centre + way * WIDEST * unit, np.log(sd * unit)]
+        for way, sd in ((-1, NARROWEST), (1, WIDEST))
+    ]
     limits.append(np.tile(ends, len(groups.rows)))
     if not anchored.any():  # the reference group sets the origin; and the unit, unless slopes do
         limits[-1][:, : 1 + all(part.has_slope for part in parts)] = 0
@@ -110,7 +118,9 @@ def _model(job: Job, kept: Ints, counts: Ints) -> tuple[Model, Floats]:
 
 def _owners(model: Model) -> Ints:
     """Each parameter's item, or -1."""
-    each = [part.items.repeat(shape[1]) for part, shape in zip(model.items, model.shapes, strict=False)]
+    each = [
+        part.items.repeat(shape[1]) for part, shape in zip(model.items, model.shapes, strict=False)
+    ]
     return np.concatenate([*each, np.full(2 * len(model.groups.rows), -1)])
 
 
@@ -134,7 +144,9 @@ def _runaways(found: Calibrated) -> dict[int, str]:
         lost = dict.fromkeys(np.flatnonzero(is_lost).tolist(), "")
     for item in lost:
         is_steep = abs(bank.logistic_slope[item]) * model.populations(top.point.x)[1].mean() > 5
-        lost[item] = "its slope grows without limit" if is_steep else "the data do not settle its difficulty"
+        lost[item] = (
+            "its slope grows without limit" if is_steep else "the data do not settle its difficulty"
+        )
     return lost
 
 
@@ -149,7 +161,9 @@ def _upright(found: Calibrated) -> Calibrated:
         own[:, 0] = -1
     nodes = top.point.nodes._replace(thetas=-top.point.nodes.thetas)
     point = top.point._replace(x=top.point.x * signs + 0.0, nodes=nodes)
-    return found._replace(top=top._replace(point=point, covariance=top.covariance * signs * signs[:, None]))
+    return found._replace(
+        top=top._replace(point=point, covariance=top.covariance * signs * signs[:, None])
+    )
 
 
 def _estimate(model: Model, x: Floats, climb: Climb) -> Top:
@@ -188,8 +202,8 @@ def _check(found: Calibrated) -> None:
     top, model = found.top, found.model
     if not top.converged:
         raise InputError(
-            f"The calibration did not converge in {top.steps + 1:,} steps. Use a simpler --model, or "
-            "a --slope-prior or --guessing-prior."
+            f"The calibration did not converge in {top.steps + 1:,} steps. Use a simpler --model, "
+            "or a --slope-prior or --guessing-prior."
         )
     if top.flat is not None:
         raise InputError(

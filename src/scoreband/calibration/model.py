@@ -6,9 +6,10 @@ pass through 0, and Newton's steps are good ones.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from scoreband.calibration.priors import Prior
@@ -22,7 +23,7 @@ NARROWEST, WIDEST = 0.1, 10.0  # a group's SD; and the second, its mean's distan
 
 class Nodes(NamedTuple):
     thetas: Floats  # padded to a multiple of 16 by repeating the last
-    count: int
+    size: int
 
     @classmethod
     def of(cls, low: float, high: float, count: int) -> "Nodes":
@@ -37,7 +38,7 @@ class Part(Protocol):
         """Each one's, in the table."""
 
     def tables(self, x: Floats, nodes: Nodes) -> tuple[Floats, Floats]:
-        """Log-probabilities, by rows by nodes; and their derivatives, by parameters before nodes."""
+        """Log-probabilities, by rows by nodes; and their derivatives, by parameters too."""
 
     def expected(self, counts: Floats, log_p: Floats) -> Floats:
         """The counts as the model would have them."""
@@ -136,7 +137,7 @@ class Groups:
     def tables(self, x: Floats, nodes: Nodes) -> tuple[Floats, Floats]:
         sd = np.exp(x[:, 1:])
         z = (nodes.thetas - x[:, :1]) / sd
-        heights = np.where(np.arange(z.shape[1]) < nodes.count, z**2 / -2, -1e100)
+        heights = np.where(np.arange(z.shape[1]) < nodes.size, z**2 / -2, -1e100)
         heights -= heights.max(axis=1, keepdims=True)
         log_p = (heights - np.log(np.exp(heights).sum(axis=1, keepdims=True)))[:, None]
         found = np.stack([z / sd, z**2], axis=1)
@@ -161,9 +162,9 @@ class Model:
     limits: Floats  # two rows. A parameter that is fixed has the same value in both
     shapes: tuple[tuple[int, int], ...]  # of each part's `x`
 
-    def split(self, x: Floats) -> Iterator[tuple[Part, Floats]]:
+    def split(self, x: NDArray[Any]) -> Iterator[tuple[Part, NDArray[Any]]]:
         """Each part, with its view of any vector that has an entry for each parameter."""
-        start, parts = 0, [*self.items, self.groups]
+        start, parts = 0, list[Part]([*self.items, self.groups])
         for part, (count, width) in zip(parts, self.shapes, strict=True):
             yield part, x[start : start + count * width].reshape(count, width)
             start += count * width

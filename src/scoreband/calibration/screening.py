@@ -91,13 +91,16 @@ def check_identified(model: Model, responses: Responses) -> None:
         one, other = (bank.label(item) for item in firsts[:2].tolist())
         raise InputError(
             f"The items fall into {len(firsts):,} sets that no common item connects, so they are "
-            f"not on one scale: {one!r} is in one, and {other!r} in another. Calibrate each form or "
-            "group on its own, or give --anchors in each."
+            f"not on one scale: {one!r} is in one, and {other!r} in another. Calibrate each form "
+            "or group on its own, or give --anchors in each."
         )
     # A prior settles a parameter that the data do not, so those are not counted.
     free = (model.limits[0] < model.limits[1]).sum()
     for part in model.items:
-        has_priors = part.has_slope and part.slope_prior, part.model == "3pl" and part.guessing_prior
+        has_priors = (
+            part.has_slope and part.slope_prior,
+            part.model == "3pl" and part.guessing_prior,
+        )
         free -= len(part.items) * sum(map(bool, has_priors))
     patterns = (math.prod((bank.top[:40] + 1).tolist()) - 1) * len(model.groups.rows)
     if free > patterns:

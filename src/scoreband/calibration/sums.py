@@ -232,11 +232,11 @@ class Sample:
 
         def run(job: slice) -> Floats:
             out, places = np.zeros((size, size)), np.empty((2, room), np.int64)
-            tables = [new_table(1, rows)[0] for rows in (room, WIDTH, room * room // WIDTH)]
-            for part in tables:
-                part[:] = 0
-            weights, products = np.zeros(table.shape[1] + WIDTH), tables[2].reshape(room, room)
-            work = _Work(weights, places[0], places[1], np.empty(room), *tables[:2], products)
+            scores, turned, products = (new_table(1, n)[0] for n in (room, WIDTH, room**2 // WIDTH))
+            scores[:] = products[:] = 0
+            weights, means = np.zeros(table.shape[1] + WIDTH), np.empty(room)
+            products = products.reshape(room, room)
+            work = _Work(weights, places[0], places[1], means, scores, turned, products)
             for start in range(job.start, job.stop, 2**14):
                 rows = slice(start, min(start + 2**14, job.stop))
                 patterns = self.single.pack(self.responses.fetch(rows))

@@ -25,7 +25,7 @@ from scoreband.options import parsers
 from scoreband.options.declarations import Options
 
 
-def _key(options: Options, bank: Bank | None) -> Key | None:
+def key_of(options: Options, bank: Bank | None) -> Key | None:
     given = options.key
     word = given.lower() if isinstance(given, str) else None
     if word == "none":
@@ -48,7 +48,7 @@ def _key(options: Options, bank: Bank | None) -> Key | None:
 
 
 def _booklet(options: Options, bank: Bank | None) -> Booklet:
-    key = _key(options, bank)
+    key = key_of(options, bank)
     if options.choices and not key:
         raise InputError("--choices goes with a --key. Add one, or leave it out.")
     key = key and replace(key, choices=options.choices)
@@ -91,6 +91,7 @@ def check_ignored(options: Options, sheet: Sheet | None = None) -> None:
     """A misspelt name would leave its column in use. The other tables are opened again to see."""
     tables = [
         (options.items, "the item bank", "items"),
+        (options.anchors, "the anchors", "other"),
         (options.scale, "the conversion table", "scale"),
         (None if options.states_population else options.population, "the population", "other"),
     ]

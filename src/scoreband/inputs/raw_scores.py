@@ -91,15 +91,12 @@ def from_column(people: Examinees, column: str, options: Options, test: FixedTes
 
 def _item_names(people: Examinees, options: Options) -> list[str]:
     """Where there is no bank to name them."""
-    if people.item_column and people.long:
-        names = people.sheet.text(people.item_column)
-        return names.drop_nulls().unique(maintain_order=True).to_list()
-    if len(people.free) < (1 if options.length == 1 else 2):
+    if not people.long and len(people.free) < (1 if options.length == 1 else 2):
         raise InputError(
             f"{people.sheet.source} has no column 'raw' and no item responses. Name the column "
             f"of raw scores with --raw-column: one of {listing(people.sheet.columns)}."
         )
-    return [*people.free]
+    return [*people.item_names]
 
 
 def _without_bank(people: Examinees, options: Options, test: FixedTest) -> Responses:

@@ -153,7 +153,8 @@ def _wide(people: Examinees, booklet: Booklet) -> Examinees:
     withdrawn = _withdrawn(booklet, [*items.values()], sheet.source)
     key, right = booklet.key, _right_answers(booklet, [*items.values()], withdrawn, sheet.source)
     gone = [column for column, item in items.items() if item in withdrawn]
-    people = replace(people, free=tuple(column for column in people.free if column not in gone))
+    free = tuple(column for column in people.free if column not in gone)
+    people = replace(people, free=free, places=people.free)
     keyed = {column: right[item] for column, item in items.items() if item in right}
     if keyed:
         need_threads()
@@ -162,7 +163,7 @@ def _wide(people: Examinees, booklet: Booklet) -> Examinees:
         options = key.options(right)
         marked = [_marked(people, c, sheet.series(c), None, keyed[c], options) for c in keyed]
         scored = sheet.with_columns(marked)
-        return replace(people, sheet=scored, as_given=sheet, marked=frozenset(keyed))
+        return replace(people, sheet=scored, as_given=sheet, marked=keyed)
     return people
 
 
@@ -170,9 +171,12 @@ def _long(people: Examinees, booklet: Booklet) -> Examinees:
     sheet, key, column = people.sheet, booklet.key, people.response_column
     assert people.item_column and column
     if not booklet.names:
-        raise InputError(
-            f"{sheet.source} is a long table, so a key or withdrawn items need --items. Add it."
-        )
+        if booklet.withdrawn or not (key and key.names):
+            raise InputError(
+                f"{sheet.source} is a long table, so withdrawn items need --items, and a key needs "
+                "that or the items' names. Add --items, or give the key as a table of item and key."
+            )
+        booklet = replace(booklet, names=people.item_names)
     items = Finder(booklet.names).each(sheet.series(people.item_column))
     void = np.append(np.isin(booklet.names, booklet.withdrawn), False)[items]
     people = replace(people, withdrawn=void)
@@ -194,7 +198,7 @@ def _long(people: Examinees, booklet: Booklet) -> Examinees:
         for answer, some in rows.items():
             found = _marked(people, column, cells.gather(some), some, answer, options)
             marks[some.to_numpy()] = found.to_numpy()
-        return replace(people, marks=marks, marked=frozenset(right))
+        return replace(people, marks=marks, marked=right)
     return people
 
 

@@ -44,16 +44,23 @@ def with_marks(book: Codebook, marked: list[int], names: Sequence[str], coding: 
     return book.with_items(dict.fromkeys(marked, Categories(1, 0)))
 
 
-def with_own_order(people: Examinees, column: str, kind: Categories, name: str) -> Categories:
+def own_order(people: Examinees, column: str) -> tuple[str, ...]:
     """An ordered categorical's text stands in for labels. Numbers go by their values."""
     dtype, coding = people.sheet.series(column).dtype, people.coding
-    if kind.labels or not isinstance(dtype, pl.Enum):
-        return kind
+    if not isinstance(dtype, pl.Enum):
+        return ()
     codes = {*BLANK_WORDS, *map(meaning_of, (*coding.missing, *coding.omitted))}
     labels = tuple(label for label in dtype.categories if meaning_of(label) not in codes)
-    meanings = {*map(meaning_of, labels)}
-    if all(isinstance(meaning, float) or meaning in ("true", "false") for meaning in meanings):
+    is_text = (
+        not isinstance(m, float) and m not in ("true", "false") for m in map(meaning_of, labels)
+    )
+    return labels if any(is_text) else ()
+
+
+def with_own_order(people: Examinees, column: str, kind: Categories, name: str) -> Categories:
+    if kind.labels or not (labels := own_order(people, column)):
         return kind
+    meanings = {*map(meaning_of, labels)}
     if not len(labels) == len(meanings) == kind.top + 1:
         raise InputError(
             f"{people.sheet.source}, column {column!r} has the ordered categories "

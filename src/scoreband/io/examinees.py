@@ -1,7 +1,7 @@
 """A file of examinees: who they are, and the columns that travel with their scores."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -132,7 +132,9 @@ class Examinees:
     can_wait: bool = False  # whether its reader would join more rows to these
     by_position: bool = False  # whether the free columns' headers are not items' names
     as_given: Sheet | None = None  # a wide sheet before a key scored it
-    marked: frozenset[str] = frozenset()  # what a key scored: columns, or a long table's items
+    # What a key scored, with the right answers: columns, or a long table's items.
+    marked: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    places: tuple[str, ...] = ()  # the free columns, with any withdrawn ones among them
     marks: Floats | None = None  # a long table's responses to those, as 0 and 1
     withdrawn: Flags | None = None  # a long table's records that do not count
 
@@ -178,6 +180,14 @@ class Examinees:
     @property
     def invalid(self) -> Flags:
         return np.zeros(self.count, np.bool_) if self.flagged is None else self.flagged
+
+    @cached_property
+    def item_names(self) -> tuple[str, ...]:
+        """Where there is no bank to name them: a long table's, or the free columns."""
+        if self.item_column and self.long:
+            names = self.sheet.text(self.item_column)
+            return tuple(names.drop_nulls().unique(maintain_order=True))
+        return self.free
 
     def find(self, *names: str) -> str | None:
         """The one column that goes by any of these names, and is not ignored."""

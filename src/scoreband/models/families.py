@@ -56,7 +56,7 @@ class Family(Protocol):
         ...
 
     def in_logits(self, theta: Floats, curves: Curves) -> Floats:
-        """The derivative of log P in each step's a (theta - b): items, categories, steps, thetas."""
+        """Derivatives of log P in each step's a (theta - b): items, categories, steps, thetas."""
         ...
 
 
@@ -85,7 +85,7 @@ class RightWrong:
     def in_lower(self, curves: Curves) -> Floats:
         """The derivative of log P in the lower asymptote, where the upper one is 1."""
         odds = np.exp(np.minimum(curves.log_p[:, :1] - curves.log_p[:, 1:], 100))
-        return np.concatenate([-np.ones_like(odds), odds], axis=1) / (1 - self.lower)
+        return np.asarray(np.concatenate([-np.ones_like(odds), odds], axis=1) / (1 - self.lower))
 
     def _category(self, theta: Floats, dz: Floats, floor: Floats) -> Curves:
         ogive = _in_theta(_ogive(dz * (theta - self.difficulty), self.normal), dz)

@@ -1,12 +1,12 @@
 """Examinees' responses, fetched a chunk at a time so that nothing is held twice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from scoreband.models.arrays import Flags, Ints
+from scoreband.models.arrays import Flags, Ints, offsets_of
 
 NOT_PRESENTED = -1
 _CHUNK_RESPONSES = 800_000  # a chunk's codes and terms stay in the processor's cache
@@ -30,6 +30,19 @@ class Responses:
     longest: int  # no examinee has more responses
     wide: bool  # whether chunks are matrices
     fetch: Callable[[slice], Chunk]
+
+    @classmethod
+    def of(cls, held: Chunk) -> "Responses":
+        """Of everyone's, which can be fetched in any slices."""
+        if not isinstance(held, Records):
+            return cls(len(held), held.shape[1], True, held.__getitem__)
+
+        def fetch(rows: slice) -> Records:
+            starts = held.starts[rows.start : rows.stop + 1]
+            own = slice(starts[0], starts[-1])
+            return Records(starts - starts[0], held.items[own], held.codes[own])
+
+        return cls(len(held.starts) - 1, int(np.diff(held.starts).max(initial=1)), False, fetch)
 
     def chunks(self) -> list[slice]:
         size = min(max(_CHUNK_RESPONSES // max(self.longest, 1), 64), 32_768)
@@ -66,6 +79,8 @@ class Responses:
 def as_matrix(chunk: Chunk, places: Ints, width: int) -> Ints:
     """As `Responses.matrix`."""
     count = len(chunk.starts) - 1 if isinstance(chunk, Records) else len(chunk)
+    if not isinstance(chunk, Records) and np.array_equal(places, np.arange(width)):
+        return chunk
     matrix = np.full((count, width), NOT_PRESENTED, np.int8)
     if isinstance(chunk, Records):
         owners, given = np.arange(count).repeat(np.diff(chunk.starts)), chunk.codes >= 0
@@ -73,6 +88,38 @@ def as_matrix(chunk: Chunk, places: Ints, width: int) -> Ints:
     else:
         matrix[:, places] = chunk
     return matrix
+
+
+def joined(parts: Sequence[Responses], places: Sequence[Ints], width: int) -> Chunk:
+    """Everyone's responses, with each part's items where its `places` put them."""
+    if all(part.wide for part in parts):
+        matrices = [part.matrix(own, width) for part, own in zip(parts, places, strict=True)]
+        return np.concatenate(matrices) if len(matrices) > 1 else matrices[0]
+    sizes, items, codes = (list[Ints]([np.empty(0, kind)]) for kind in ("i8", "i4", "i1"))
+    for part, own in zip(parts, places, strict=True):
+        for chunk in map(as_records, map(part.fetch, part.chunks())):
+            sizes.append(np.diff(chunk.starts))
+            items.append(own.astype(np.int32)[chunk.items])
+            codes.append(chunk.codes)
+    return Records(offsets_of(np.concatenate(sizes)), np.concatenate(items), np.concatenate(codes))
+
+
+def as_records(chunk: Chunk) -> Records:
+    if isinstance(chunk, Records):
+        return chunk
+    places = np.flatnonzero(chunk >= 0)
+    starts = np.searchsorted(places, np.arange(len(chunk) + 1) * chunk.shape[1])
+    return Records(starts, (places % chunk.shape[1]).astype(np.int32), chunk.ravel()[places])
+
+
+def without_rows(chunk: Chunk, gone: Flags) -> Chunk:
+    """With blanks in place of some examinees' responses."""
+    if not gone.any():
+        return chunk
+    if not isinstance(chunk, Records):
+        return np.where(gone[:, None], np.int8(NOT_PRESENTED), chunk)
+    blank = gone.repeat(np.diff(chunk.starts))
+    return chunk._replace(codes=np.where(blank, np.int8(NOT_PRESENTED), chunk.codes))
 
 
 def sets_of(answered: Flags) -> tuple[dict[bytes, int], Ints]:

@@ -169,6 +169,17 @@ class Options:
     method: str | None = _option(STUDY, "NAME", word,
         "With --items: lee (default; the score as issued) or rudner (theta, with 1 / information "
         "as its error). Without: hanson-brennan (default) or livingston-lewis.")
+    anchors: object = _option(STUDY, "FILE", as_is,
+        "A bank of items whose parameters stay fixed. The examinees' mean and SD are then free.")
+    guessing_prior: Distribution | None = _option(STUDY, "SPEC",
+        parsers.prior_among("beta", "logit-normal"),
+        "Of 3PL items' c: beta:5:17 (default), logit-normal:MEAN:SD or none.")
+    slope_prior: Distribution | None = _option(STUDY, "SPEC",
+        parsers.prior_among("lognormal", "normal"),
+        "Of the slopes: lognormal:MEAN:SD, normal:MEAN:SD or none (default).")
+    reference: str | None = _option(STUDY, "NAME", text,
+        "The group whose thetas have mean 0 and SD 1.", given("group"),
+        without("anchors", "and --anchors both set the scale. Choose one."))
     group: str | None = _option(STUDY, "NAME", text,
         "Also report each group that this column of the examinees names.", EXAMINEES)
     occasions: tuple[str, ...] = _option(STUDY, "A,B", parts,
@@ -365,15 +376,8 @@ class Options:
     def sources(self) -> tuple[object, ...]:
         """Everything that may name a table to read."""
         population = None if self.states_population else self.population
-        return (
-            *self.files,
-            self.items,
-            self.scale,
-            population,
-            self.responses,
-            self.key,
-            self.true_items,
-        )
+        banks = self.items, self.true_items, self.anchors
+        return (*self.files, *banks, self.scale, population, self.responses, self.key)
 
     @property
     def estimators(self) -> tuple[str, ...]:

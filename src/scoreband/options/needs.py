@@ -75,6 +75,7 @@ A_MODEL = Need(
     "does not go with --reliability, which takes scores as they are published. Leave one out.",
     clash=True,
 )
+ALWAYS = Need(lambda o: True, "")  # for a command in which an option has no other needs
 ITEMS = Need(lambda o: o.items is not None,
     "is for item response theory. Add --items, or leave it out.")
 THETA = Need(lambda o: not o.estimators or _any(o, lambda estimator: estimator.on_theta),

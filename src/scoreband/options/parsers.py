@@ -264,6 +264,26 @@ def distribution(value: object) -> Distribution:
     return Distribution("normal", mean, sd)
 
 
+def prior_among(*families: str) -> Parser:
+    """Of an item parameter; or the word none."""
+
+    def parse(value: object) -> Distribution:
+        family, *pair = parts(value, ":") or ("",)
+        if word(family) == "none" and not pair:
+            return Distribution("none", 0.0, 0.0)
+        if word(family) not in families or len(pair) != 2:
+            forms = (f"{name}:{'ALPHA:BETA' if name == 'beta' else 'MEAN:SD'}" for name in families)
+            raise ValueError(f"must be {', '.join(forms)} or none")
+        first, second = map(number, pair)
+        if word(family) == "beta" and not 1 <= min(first, second) <= max(first, second) <= 1e6:
+            raise ValueError("needs two parameters from 1 to a million, or it has no mode")
+        if word(family) != "beta" and not (abs(first) <= 10 and 1e-3 <= second <= 1e3):
+            raise ValueError("needs a mean within 10 of 0, and an SD from 0.001 to 1,000")
+        return Distribution(word(family), first, second)
+
+    return parse
+
+
 def _is_number(cell: str) -> bool:
     try:
         float(cell)

@@ -33,6 +33,10 @@ def line(index: int, marked: bool = False) -> dict[str, Any]:
     return {"color": _COLOURS[index], "linestyle": _DASHES[index], "linewidth": 1.5, **marker}
 
 
+def dots(index: int, size: float = 3.5) -> dict[str, Any]:
+    return line(index, True) | {"linestyle": "none", "markersize": size}
+
+
 def plain(text: object) -> str:
     """Users' text, which Matplotlib must not read as mathematics or as a hidden label."""
     safe = str(text).replace("$", r"\$")
