@@ -49,7 +49,7 @@ def as_strings(data):
         (as_long(LETTERS), {"items": {"item": LETTERS.columns, "key": [*KEY]}}),
         (LETTERS, {"items": {"item": LETTERS.columns}, "key": KEY}),
         (RIGHT_WRONG + 1, {"lowest_category": 1}),
-        (RIGHT_WRONG.with_columns(1 - pl.col("i2")), {"reverse": "i2"}),
+        (RIGHT_WRONG.with_columns(i2=1 - pl.col("i2")), {"reverse": "i2"}),
         (RIGHT_WRONG.select(pl.all().replace_strict([0, 1], ["no", "yes"])), {"labels": "no,yes"}),
         (
             as_strings(LETTERS.clone().insert_column(2, pl.Series("x", ["A"] * 600))),
@@ -74,7 +74,7 @@ WORDY = RATINGS.select(pl.all().replace_strict(range(3), WORDS))
     ("data", "job"),
     [
         (RATINGS + 1, {"lowest_category": 1}),
-        (RATINGS.with_columns(2 - pl.col("g1")) + 1, {"lowest_category": 1, "reverse": "g1"}),
+        (RATINGS.with_columns(g1=2 - pl.col("g1")) + 1, {"lowest_category": 1, "reverse": "g1"}),
         (WORDY, {"labels": WORDS}),
         (as_long(WORDY), {"labels": WORDS}),
         (WORDY, {"items": {"item": WORDY.columns, "labels": ["|".join(WORDS)] * 4}}),
@@ -167,20 +167,20 @@ def test_items_that_cannot_be_estimated_say_why_and_are_never_scored(folder):
 
 def test_theta_runs_the_way_of_most_items():
     for turned in (3, 5):
-        data = RIGHT_WRONG.with_columns(1 - pl.nth(range(turned)))
-        for prior in ("none", "lognormal:0:0.5"):
+        data = RIGHT_WRONG.with_columns(-pl.nth(range(turned)) + 1)
+        for prior in (None, "lognormal:0:0.5"):
             assert (calibrate(data, model="2pl", slope_prior=prior).summary["a"] < 0).sum() == 3
 
 
 def test_anchors_bring_their_coding_metric_and_scale(folder):
     old = calibrate(
-        RATINGS.with_columns(2 - pl.col("g0")) + 1,
+        RATINGS.with_columns(g0=2 - pl.col("g0")) + 1,
         model="grm",
         lowest_category=1,
         reverse="g0",
         scaling=1.7,
     )
-    data = pl.concat([RATINGS.with_columns(2 - pl.col("g0")), RIGHT_WRONG], how="horizontal") + 1
+    data = pl.concat([RATINGS.with_columns(g0=2 - pl.col("g0")), RIGHT_WRONG], how="horizontal") + 1
     study = calibrate(data, model="2pl", anchors=old.bank, lowest_category=1)
     assert study.summary["status"].to_list() == ["fixed"] * 4 + ["ok"] * 8
     assert {*study.summary["scaling"]} == {"1.7"} and study.summary["a"].min() > 0

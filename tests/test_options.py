@@ -104,6 +104,8 @@ def test_each_option_of_each_command_has_an_effect_or_is_refused(name, job, fold
     harmless = {"extend_ends", "interval"}
     if "exact" in job:
         harmless.add("lowest_category")
+    if name == "calibrate":  # whose D is 1 by default
+        harmless.add("scaling")
     if job.get("data") == "cohort.csv":
         harmless.add("max_missing")
     assert set(idle) <= harmless

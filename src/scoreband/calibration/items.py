@@ -188,7 +188,7 @@ def calibrate(job: Job, workers: Workers, show: Callable[[float], object]) -> Ca
                 f"The model has {size:,} parameters, and the limit is {MOST_PARAMETERS:,}. "
                 "Calibrate some of the items, and then the rest with those as --anchors."
             )
-        screening.check_identified(model, responses)
+        screening.check_identified(model, responses, len(faults))
         sample = Sample(model.bank, responses, job.groups, workers)
         top = _estimate(model, x, Climb(model, sample, job.grid, show))
         found = Calibrated(counts, faults, kept, responses, model, top)

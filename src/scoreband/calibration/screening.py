@@ -77,11 +77,12 @@ def _join(patterns: Terms, term_item: Ints, parents: Ints) -> None:
         parents[item] = _root(parents, item)
 
 
-def check_identified(model: Model, responses: Responses) -> None:
+def check_identified(model: Model, responses: Responses, left_out: int) -> None:
     """Examinees must link every item to every other, or to an anchor; and give enough patterns."""
     bank, parents = model.bank, np.arange(len(model.bank))
     parents[model.anchored] = model.anchored.argmax()
     blocks = Tables(bank, responses.longest).single
+    after = f"Without the {left_out:,} items that cannot be calibrated, the" if left_out else "The"
     for rows in [slice(0, 1), *responses.chunks()]:
         _join(blocks.pack(responses.fetch(rows)), bank.term_item, parents)
         if (parents == parents[0]).all():
@@ -90,9 +91,9 @@ def check_identified(model: Model, responses: Responses) -> None:
         firsts = np.sort(np.unique(parents, return_index=True)[1])
         one, other = (bank.label(item) for item in firsts[:2].tolist())
         raise InputError(
-            f"The items fall into {len(firsts):,} sets that no common item connects, so they are "
-            f"not on one scale: {one!r} is in one, and {other!r} in another. Calibrate each form "
-            "or group on its own, or give --anchors in each."
+            f"{after} items fall into {len(firsts):,} sets that no common item connects, so they "
+            f"are not on one scale: {one!r} is in one, and {other!r} in another. Calibrate each "
+            "form or group on its own, or give --anchors in each."
         )
     # A prior settles a parameter that the data do not, so those are not counted.
     free = (model.limits[0] < model.limits[1]).sum()
@@ -105,6 +106,6 @@ def check_identified(model: Model, responses: Responses) -> None:
     patterns = (math.prod((bank.top[:40] + 1).tolist()) - 1) * len(model.groups.rows)
     if free > patterns:
         raise InputError(
-            f"The model is not identified: it has {free} parameters, and the responses can settle "
-            f"{patterns}. Use more items, or a simpler --model."
+            f"{after} model is not identified: it has {free} parameters, and the responses can "
+            f"settle {patterns}. Use more items, or a simpler --model."
         )

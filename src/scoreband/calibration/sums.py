@@ -151,6 +151,8 @@ def _covary(
                 work.rows[size] = (found.starts[term] + offset) * stride
                 size += 1
         held = max(held, size)
+        for place in range(size, -(-size // WIDTH) * WIDTH):  # a tile's spare rows
+            lanes.store(work.scores, place * WIDTH, 0.0)
         first, stop = 0, len(table) * WIDTH
         while weights[first] * share < _VARIED:
             first += 1

@@ -78,8 +78,8 @@ def calibrate(
     Examples
     --------
     >>> data = {"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "count": [30, 10, 20, 40]}
-    >>> scoreband.calibrate(data, model="rasch").summary["b"].round(2).to_list()
-    [-0.67, 0.0]
+    >>> scoreband.calibrate(data, model="rasch").summary["b"][0]
+    -0.693...
     """
     with running("calibrate", locals()) as options:
         from scoreband.results.calibrate import calibration_of

@@ -139,6 +139,10 @@ def read_answers(
         bank, parts = outline.of_data(first, options), chain([first], parts)
         del first
     outline.check_size(len(bank))
+    if options.length not in (None, len(bank)):
+        raise InputError(
+            f"--length is {options.length}, and there are {len(bank):,} items. Correct it."
+        )
     if is_outline:
         bank = outline.with_anchors_coding(bank, anchors) if anchors else bank
         tops = outline.stated_tops(bank, options, anchors, ordered)

@@ -150,7 +150,7 @@ def _prior(
 ) -> Prior | None:
     if (given := getattr(options, name)) is None:
         return default if has_use else None
-    if not has_use and given.family != "none":
+    if not has_use:
         raise InputError(
             f"--{name.replace('_', '-')} is for {whose}, and there are none. Leave it out."
         )
