@@ -69,8 +69,8 @@ def _forms(options: Options, anchors: Bank | None) -> dict[str, Answers]:
     if options.items is not None:
         if (sheet := outline.stand_ins(options)) is None:
             raise InputError(
-                "--items is for a table of item and model, with no parameters. To hold a bank's "
-                "parameters fixed, give it as --anchors."
+                "--items needs a row for each item, with its name and model and no parameters. To "
+                "hold a bank's parameters fixed, give it as --anchors."
             )
         reading = replace(reading, items=sheet)
     elif anchors and not any(models):

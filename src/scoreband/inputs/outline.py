@@ -44,7 +44,7 @@ def stand_ins(options: Options) -> Sheet | None:
     sheet = formats.read_table(source, Stated())
     roles = {role_of(column): column for column in sheet.columns}
     given = [c for role, c in roles.items() if is_parameter(role) and sheet.text(c).count()]
-    if given or options.item_columns or not roles.keys() & {"item", "model", "key"}:
+    if given or not len(sheet) or options.item_columns or not roles.keys() & {"item", "model", "key"}:
         return None
     models = sheet.text(roles["model"]) if "model" in roles else [None] * len(sheet)
     for row, model in enumerate(models):
