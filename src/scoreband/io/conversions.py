@@ -9,10 +9,13 @@ from scoreband.errors import InputError
 from scoreband.io.columns import leftovers
 from scoreband.io.layout import Expect
 from scoreband.io.sheet import RAW_HEADERS, ROW_NAMES, UNREADABLE, Sheet, fold, listing, number_in
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.raw_scores import MAX_RAW
 from scoreband.notes import note
 from scoreband.scales.conversion import Conversion
+from scoreband.scales.reporting import Banded, Rules
+
+EQUATED, EQUATED_SE = "equated", "equated_se"  # the columns of `equate`, after raw
 
 # Headers of what manuals print beside a scale.
 _SEM = re.compile(r"(?<![a-z])(c?s\.?e\.?m?\.?|(standard|std\.?)?[ _]?error)(?![a-z])", re.I)
@@ -42,6 +45,10 @@ def read_conversion(sheet: Sheet, chosen: Sequence[str], ignore: Sequence[str]) 
     named = [sheet.need(name, "--scale-columns") for name in chosen]
     rest = leftovers(sheet, [raw, ROW_NAMES, *named], ignore, lambda _: False, "")
     rest = [column for column in rest if sheet.text(column).count()]
+    own = _of_equating(sheet, columns, raw, named, rest)
+    if passed := [column for column in rest if column in own]:
+        note(f"Columns of the equating, which are not scales: {listing(passed)}.")
+    rest = [column for column in rest if column not in own]
     numbers = {column: _numbers(sheet, column)[rows] for column in (*named, *rest)}
     numeric = [column for column in columns if np.isfinite(numbers.get(column, np.nan)).any()]
     # A first column with such a header may be a scale, unless it goes both ways.
@@ -82,12 +89,54 @@ def read_conversion(sheet: Sheet, chosen: Sequence[str], ignore: Sequence[str]) 
     )
 
 
+def _of_equating(
+    sheet: Sheet, columns: list[str], raw: str | None, named: list[str], rest: list[str]
+) -> list[str]:
+    """The columns to pass over in a result of `equate`.
+
+    Its standard error is no score's SEM, and its equated score is a scale only if it has no other.
+    """
+    scores, errors = ([c for c in columns if fold(c) == fold(n)] for n in (EQUATED, EQUATED_SE))
+    if not (raw and scores and (errors or columns.index(scores[0]) == columns.index(raw) + 1)):
+        return []
+    others = {c: _numbers(sheet, c) for c in (*named, *rest) if c not in (*scores, *errors)}
+    has_scale = any(
+        np.isfinite(values).any() and not _SEM.search(column) and not _is_level(column, values)
+        for column, values in others.items()
+    )
+    return [*scores, *errors] if has_scale else errors
+
+
+def printed_like(cells: Sequence[str], values: Floats) -> list[str]:
+    """Values of a scale that has cells such as <1: to the same digits, and with the same ends."""
+    ends = {cell: match for cell in cells if (match := _OPEN_ENDED.fullmatch(cell))}
+    digits = max(_digits(cell) for cell in cells)
+    values = Rules(digits).report(Banded(values, values, values, values)).value
+    texts = np.array([f"{value:.{digits}f}" for value in values], object)
+    # The widest come first, so that <1 is left standing within <5.
+    for cell in sorted(ends, key=lambda cell: -_covered(ends[cell], values).sum()):
+        texts[_covered(ends[cell], values)] = cell
+    return [*texts]
+
+
+def _covered(match: re.Match[str], values: Floats) -> Flags:
+    """The values of which an open-ended cell is true."""
+    sign, bound = match[1], number_in(match[2]) or 0.0
+    beyond = values < bound if sign[0] in "<\u2264" else values > bound
+    return np.asarray(beyond | ((values == bound) & (sign not in ("<", ">"))))
+
+
+def _digits(number: str) -> int:
+    """After the decimal mark."""
+    return len(re.split("[.,]", number + ".")[1])
+
+
 def open_end(cell: str) -> float | None:
     """What a cell such as <1 or >99 counts as: the next value that its digits could show."""
     match = _OPEN_ENDED.fullmatch(cell.strip())
     if not match or (number := number_in(match[2])) is None:
         return None
-    unit = 10.0 ** -len(re.split("[.,]", match[2] + ".")[1])
+    unit = 10.0 ** -_digits(match[2])
     return round(number + unit * {"<": -1, ">": 1}.get(match[1], 0), 9)
 
 
