@@ -36,6 +36,12 @@ JOBS = {
         BANK | {"length": 3, "responses": "responses.csv", "on_error": "flag"},
     ],
     "change": [{"before": "autumn.csv", "after": "spring.csv"}],
+    "link": [{"new": "form_new_items.csv", "old": "form_old_items.csv"}],
+    "equate": [
+        {"new": f"form_new_{kind}.csv", "old": f"form_old_{kind}.csv", "method": method}
+        for kind, methods in (("items", "true-score observed-score"), ("counts", "equipercentile"))
+        for method in methods.split()
+    ],
     "items": [BANK],
 }
 # No job can rightly give the same result with one of these as without it.
@@ -61,6 +67,8 @@ TRIED = {
     "stop_rule": "interval", "indifference": 0.3, "true_items": "pool.csv", "design": "rules.toml",
     "out": "o.csv", "report": "o.html", "individual": "o.html", "records": "o.csv",
     "tables": "o.d", "plot": "o.svg",
+    "drop": "m11", "symmetric": True, "new_population": "normal:1:2", "smooth": 3,
+    "raw_range": "0:30", "old_key": "AB",
 }  # fmt: skip
 # These change how the work is done, and must not change its result.
 UNSEEN = {"threads": 1, "executor": ThreadPoolExecutor(1)}
@@ -69,7 +77,7 @@ UNSEEN = {"threads": 1, "executor": ThreadPoolExecutor(1)}
 def outcome(name, keywords):
     result = getattr(scoreband, name)(**keywords)
     study = isinstance(result, scoreband.Study)
-    frames = [getattr(result, table) for table in result.tables] if study else [result]
+    frames = [result.table(table) for table in result.tables] if study else [result]
     frames.append(getattr(result, "records", None))
     written = [*Path().glob("o.*")]
     for path in written:

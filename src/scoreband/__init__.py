@@ -13,6 +13,8 @@ from scoreband.commands.precision import precision as precision
 from scoreband.commands.classify import classify as classify
 from scoreband.commands.coverage import coverage as coverage
 from scoreband.commands.change import change as change
+from scoreband.commands.link import link as link
+from scoreband.commands.equate import equate as equate
 from scoreband.commands.items import (
     items as items,
     read_items as read_items,
@@ -34,6 +36,8 @@ _CLASSES = {
     "Result": "results.attempt",
     "Classification": "results.classify",
     "Coverage": "results.coverage",
+    "Equating": "results.equate",
+    "Link": "results.link",
     "Precision": "results.precision",
     "Simulation": "results.simulate",
     "Study": "results.study",
@@ -45,6 +49,8 @@ if TYPE_CHECKING:
     from scoreband.results.attempt import Result as Result
     from scoreband.results.classify import Classification as Classification
     from scoreband.results.coverage import Coverage as Coverage
+    from scoreband.results.equate import Equating as Equating
+    from scoreband.results.link import Link as Link
     from scoreband.results.precision import Precision as Precision
     from scoreband.results.simulate import Simulation as Simulation
     from scoreband.results.study import Study as Study

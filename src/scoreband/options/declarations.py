@@ -176,6 +176,18 @@ class Options:
         given("occasion_column"), default=())
     column: str | None = _option(STUDY, "NAME", text,
         "Compare this score alone. Default: every reported score.")
+    drop: tuple[str, ...] = _option(STUDY, "A,B", parts,
+        "Common items that are not to be anchors. They stay in the linked bank.", default=())
+    symmetric: bool = _option(STUDY, "", flag,
+        "Compare the curves on the new scale as well as on the old.", default=False)
+    new_population: object = _option(STUDY, "SPEC", parsers.population,
+        "As --population, on the new scale. Default: the new bank's prior.",
+        Need(lambda o: o.symmetric, "goes with --symmetric. Add that, or leave it out."))
+    smooth: int | None = _option(STUDY, "DEGREE", whole(1, 12),
+        "Smooth each distribution by a log-linear model that keeps this many moments, such as 6.")
+    raw_range: tuple[float, float] | None = _option(STUDY, "LOW:HIGH", parsers.span,
+        "The lowest and highest possible raw score, in place of --length.")
+    old_key: object = _option(STUDY, "KEY", as_is, "As --key, for the old form.")
 
     estimator: str | None = _option(METHOD, "NAME", word,
         "With --items, how a raw score becomes theta: summed-eap (default), or tcc (the inverse "
@@ -372,6 +384,8 @@ class Options:
             population,
             self.responses,
             self.key,
+            self.old_key,
+            None if isinstance(self.new_population, Distribution) else self.new_population,
             self.true_items,
         )
 

@@ -31,9 +31,9 @@ def canonical(name: str, value: object) -> tuple[str, object]:
 
 
 def _names_file(name: str, value: str, folder: Path) -> bool:
-    if name == "population":
+    if name in ("population", "new_population"):
         return not isinstance(parsers.population(value), parsers.Distribution)
-    if name == "key":
+    if name in ("key", "old_key"):
         return parsers.is_file(folder / value)
     return OPTIONS[name].parse in (parsers.path, parsers.as_is)
 

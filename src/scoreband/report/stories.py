@@ -137,7 +137,7 @@ def _typed(name: str, value: object, options: Options) -> str:
     is_table = any(value is source for source in options.sources)
     if isinstance(value, os.PathLike) or (is_table and parsers.is_file(value)):
         return Path(str(value)).name
-    if name == "key" and str(value) not in ("bank", "none"):
+    if name in ("key", "old_key") and str(value) not in ("bank", "none"):
         return "(not shown)"
     if isinstance(value, str | bool):
         return str(value)

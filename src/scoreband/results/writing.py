@@ -154,10 +154,10 @@ def deliver_study(study: S, options: Options) -> S:
         log.info(study.finding)
     with Writer(options) as writer:
         for name, path in paths.items():
-            if (frame := getattr(study, name)) is None:
+            if getattr(study, name) is None:
                 writer.outputs.remove(path)  # an earlier run's would pass for this one's
             else:
-                writer.table([frame], path)
+                writer.table([study.table(name)], path)
         if options.plot:
             with writer.outputs.file(options.plot) as file:
                 study.plot().savefig(file, format=options.plot.suffix[1:].lower(), dpi=150)
