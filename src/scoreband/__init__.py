@@ -15,6 +15,8 @@ from scoreband.commands.coverage import coverage as coverage
 from scoreband.commands.change import change as change
 from scoreband.commands.itemstats import itemstats as itemstats
 from scoreband.commands.calibrate import calibrate as calibrate
+from scoreband.commands.link import link as link
+from scoreband.commands.equate import equate as equate
 from scoreband.commands.items import (
     items as items,
     read_items as read_items,
@@ -38,6 +40,8 @@ _CLASSES = {
     "ItemAnalysis": "results.itemstats",
     "Classification": "results.classify",
     "Coverage": "results.coverage",
+    "Equating": "results.equate",
+    "Link": "results.link",
     "Precision": "results.precision",
     "Simulation": "results.simulate",
     "Study": "results.study",
@@ -50,7 +54,9 @@ if TYPE_CHECKING:
     from scoreband.results.calibrate import Calibration as Calibration
     from scoreband.results.classify import Classification as Classification
     from scoreband.results.coverage import Coverage as Coverage
+    from scoreband.results.equate import Equating as Equating
     from scoreband.results.itemstats import ItemAnalysis as ItemAnalysis
+    from scoreband.results.link import Link as Link
     from scoreband.results.precision import Precision as Precision
     from scoreband.results.simulate import Simulation as Simulation
     from scoreband.results.study import Study as Study
