@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import linalg
 
 from scoreband.calibration.model import Model, Nodes
 from scoreband.calibration.sums import Derivatives, Sample
@@ -166,7 +167,7 @@ class Climb:
         return np.asarray((x + shares * step).clip(least, most))
 
     def _direction(
-        self, point: Point, memory: Memory, information: Floats | None
+        self, point: Point, memory: Memory, information: "_Information | None"
     ) -> tuple[Floats, Flags]:
         """The step, and what it moves. A parameter on a limit stays, unless the step leaves it."""
         moving = self._may_move(point.x, point.gradient)
@@ -174,7 +175,7 @@ class Climb:
             if information is None:
                 guess = partial(self._by_blocks, self._complete(point, moving))
             else:
-                guess = partial(_by_matrix, information, moving)
+                guess = partial(information.solve, moving)
             pairs = [(change * moving, fall * moving) for change, fall in memory]
             step = _quasi_newton(point.gradient * moving, pairs, guess) * moving
             stuck = moving & (step != 0) & ~self._may_move(point.x, step)
@@ -224,8 +225,8 @@ class Climb:
                     point = finer
                     continue
                 tried, moving = steps, self._may_move(point.x, point.gradient)
-                information = self.information(point, moving)
-                if (flat := self._flat(point, moving, information)) is not None:
+                information = _Information(self.information(point, moving))
+                if (flat := self._flat(point, moving, information.matrix)) is not None:
                     if found is None:
                         return Top(point, steps, moving, None, flat)
                     information = None
@@ -234,7 +235,7 @@ class Climb:
                     step, moving = self._direction(point, memory, information)
                     found = self._search(point, step) if step.any() else None
                     if point.gradient @ step <= 10 * _GAIN:
-                        covariance = _by_matrix(information, moving, np.eye(len(step)))
+                        covariance = information.inverse(moving)
                         return Top(found or point, steps + 1, moving, covariance)
             if found is None:
                 break
@@ -248,19 +249,41 @@ class Climb:
         complete = np.concatenate([np.einsum("ipp->ip", block).ravel() for block in blocks])
         scale = complete[moving] ** -0.5
         relative = information[np.ix_(moving, moving)] * scale * scale[:, None]
+        np.einsum("ii->i", relative)[:] -= _FLAT
         try:
-            np.linalg.cholesky(relative - _FLAT * np.eye(len(scale)))
+            linalg.cholesky(relative.T, check_finite=False)
         except np.linalg.LinAlgError:
             flat = np.zeros(len(moving))
-            flat[moving] = np.linalg.eigh(relative)[1][:, 0] ** 2
+            flat[moving] = linalg.eigh(relative, subset_by_index=(0, 0))[1][:, 0] ** 2
             return flat
         return None
 
 
-def _by_matrix(information: Floats, moving: Flags, right: Floats) -> Floats:
-    found = np.zeros(right.shape)
-    found[moving] = np.linalg.solve(information[np.ix_(moving, moving)], right[moving])
-    return found
+class _Information:
+    """The observed information, with its Cholesky factor for the parameters that last moved."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix, self._factors = matrix, dict[bytes, Floats]()
+
+    def _factor(self, moving: Flags) -> Floats:
+        if (key := moving.tobytes()) not in self._factors:
+            own = self.matrix[np.ix_(moving, moving)]
+            self._factors = {key: linalg.cholesky(own.T, overwrite_a=True, check_finite=False)}
+        return self._factors[key]
+
+    def solve(self, moving: Flags, gradient: Floats) -> Floats:
+        found = np.zeros(len(gradient))
+        found[moving] = linalg.cho_solve(
+            (self._factor(moving), False), gradient[moving], check_finite=False
+        )
+        return found
+
+    def inverse(self, moving: Flags) -> Floats:
+        found = np.zeros(self.matrix.shape)
+        if moving.any():
+            upper = linalg.lapack.dpotri(self._factor(moving))[0]
+            found[np.ix_(moving, moving)] = upper + np.triu(upper, 1).T
+        return found
 
 
 def _quasi_newton(
