@@ -232,6 +232,9 @@ APART = RIGHT_WRONG.select(
         (RIGHT_WRONG, {"items": pl.DataFrame(ITEMS)}, "give it as --anchors"),
         (RIGHT_WRONG, {"anchors": bank_of(GRADED)}, "None of --anchors"),
         (np.zeros((2, 2001)), {}, "limit is 2,000"),
+        (RIGHT_WRONG.with_columns(Sex=HALF), {}, "could change the scores: 'Sex'"),
+        (RIGHT_WRONG.with_columns(z=pl.sum_horizontal(pl.all())), {"model": "gpcm"}, "sum of the"),
+        (RIGHT_WRONG.with_columns(z=pl.int_range(600)), {}, "If a column is no item"),
         (RIGHT_WRONG.with_columns(count=0.5), {}, "not a count"),
         (RIGHT_WRONG.with_columns(name=pl.lit("x")), {}, "If a column is no item"),
     ],
@@ -282,3 +285,9 @@ def test_the_command(run):
     }
     assert run("intervals data.csv --items b.csv")[0] == 0
     assert Path("r.html").read_text().count("i7") >= 3
+
+
+def test_an_anchor_that_nobody_answered_keeps_its_parameters():
+    study = calibrate(RIGHT_WRONG[:, :6], anchors=bank_of(ITEMS))
+    close(study.bank.a, [item["a"] for item in ITEMS], 0)
+    assert study.summary["n"].to_list() == [600] * 6 + [0] * 2 and study.finding and study.plot()

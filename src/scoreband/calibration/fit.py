@@ -72,8 +72,8 @@ def posterior_mean_squares(found: Calibrated) -> tuple[Floats, Floats]:
     squares = (bank.term_category[:, None] - _means(bank, model)[bank.term_item]) ** 2
     variances = _variances(bank, model).clip(1e-12)
     totals, misses = (np.add.reduceat(x, bank.offsets[:-1]) for x in (counts, counts * squares))
-    infit = misses.sum(axis=1) / (totals * variances).sum(axis=1)
-    return infit, (misses / variances).sum(axis=1) / totals.sum(axis=1)
+    infit = ratio(misses.sum(axis=1), (totals * variances).sum(axis=1))
+    return infit, ratio((misses / variances).sum(axis=1), totals.sum(axis=1))
 
 
 @kernel
@@ -136,7 +136,7 @@ def at_eap(found: Calibrated, groups: Ints, workers: Workers) -> tuple[Floats, F
             yield patterns.starts, bank.term_item[patterns.terms], values
 
     pairs = pairs_of(parts(), len(bank))
-    return sums[:, 0] / sums[:, 1], ratio(sums[:, 2], pairs.counts.diagonal()), pairs
+    return ratio(sums[:, 0], sums[:, 1]), ratio(sums[:, 2], pairs.counts.diagonal()), pairs
 
 
 def _merged(observed: Ints, expected: Floats, least: float) -> Iterator[tuple[Floats, Floats]]:

@@ -36,13 +36,13 @@ def count_responses(bank: Bank, responses: Responses) -> Ints:
 
 
 def faults_of(bank: Bank, counts: Ints, anchored: Flags) -> dict[int, Fault]:
-    """An anchor needs no estimate, so it has none unless it is unanswered."""
+    """An anchor needs no estimate, so it has no fault."""
     faults = {}
     for item, own in enumerate(np.split(counts, bank.offsets[1:-1])):
+        if anchored[item] or own.all():
+            continue
         if not own.any():
             faults[item] = Fault("unanswered", "nobody answered it")
-        elif anchored[item] or own.all():
-            continue
         elif np.count_nonzero(own) == 1:
             faults[item] = Fault("constant", "every response is", int(own.argmax()))
         else:

@@ -29,7 +29,7 @@ def calibrate(
     reverse: t.Codes = None, withdrawn: t.Codes = None, by: str | None = None,
     length: int | None = None, id_column: str | None = None, occasion_column: str | None = None,
     count_column: str | None = None, string_column: str | None = None, key: t.Table = None,
-    choices: t.Codes = None, ignore: t.Names = None, missing: t.Codes = None,
+    choices: t.Codes = None, keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None,
     omitted: t.Codes = None, on_error: t.OnError = None, encoding: str | None = None,
     sheet: str | None = None, items_sheet: str | None = None, threads: int | None = None,
     show: Tables | None = None, tables: t.FilePath = None, plot: t.FilePath = None,
@@ -60,6 +60,8 @@ def calibrate(
     by
         The column that gives each examinee's form, where forms have their own keys or positions.
         --items has it too.
+    keep
+        Columns that are no items. There is no row for each examinee to carry them into.
     length
         Number of items in a string of answers, if nothing else tells.
     count_column

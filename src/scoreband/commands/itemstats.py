@@ -20,7 +20,7 @@ def itemstats(
     withdrawn: t.Codes = None, by: str | None = None, length: int | None = None,
     id_column: str | None = None, occasion_column: str | None = None,
     count_column: str | None = None, string_column: str | None = None, key: t.Table = None,
-    choices: t.Codes = None, ignore: t.Names = None, missing: t.Codes = None,
+    choices: t.Codes = None, keep: t.Names = None, ignore: t.Names = None, missing: t.Codes = None,
     omitted: t.Codes = None, on_error: t.OnError = None, encoding: str | None = None,
     sheet: str | None = None, items_sheet: str | None = None, show: Tables | None = None,
     tables: t.FilePath = None, plot: t.FilePath = None, out: t.FilePath = None,
@@ -37,6 +37,8 @@ def itemstats(
     by
         The column that gives each examinee's form. --items has it too. Each form is analysed on
         its own.
+    keep
+        Columns that are no items. There is no row for each examinee to carry them into.
     length
         Number of items in a string of answers, if nothing else tells.
     count_column

@@ -151,7 +151,23 @@ def read_answers(
             coding_of(options).check_banks([bank])
         if options.items is not None:
             parts = Reader(reader.source, options, bank).parts()
-    return _read(parts, bank, options, with_options)
+    answers = _read(parts, bank, options, with_options)
+    if options.items is None and not isinstance(answers.held, Records):
+        _check_no_total(bank, answers.held[:1000].clip(0))
+    return answers
+
+
+def _check_no_total(bank: Bank, codes: Ints) -> None:
+    """A column that sums the others would pass for an item."""
+    item = int(bank.top.argmax())
+    rest = codes.sum(axis=1) - codes[:, item]
+    if (
+        len(codes)
+        and len(bank) > 2
+        and np.ptp(codes[:, item]) > 2
+        and np.ptp(rest - codes[:, item]) == 0
+    ):
+        raise InputError(f"Column {bank.label(item)!r} is the sum of the others. {outline.NAME_IT}")
 
 
 def _read(parts: Iterator[Examinees], bank: Bank, options: Options, with_options: bool) -> Answers:

@@ -1,5 +1,6 @@
 """Items that have no parameters yet. With stand-ins for those, the usual readers serve."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,7 @@ from scoreband.inputs.examinees import key_of
 from scoreband.inputs.files import source_of
 from scoreband.inputs.forms import Form, forms_of
 from scoreband.io.coding import booklet_names, meaning_of
+from scoreband.io.columns import leftovers
 from scoreband.io.decoding import own_order
 from scoreband.io.examinees import Examinees
 from scoreband.io.finder import finder_of
@@ -27,6 +29,11 @@ MOST_ITEMS, MOST_CATEGORIES = 2_000, 25
 STATED = "stated model"  # the attribute in which a stand-in keeps the model that its table gave
 CODING = ("lowest_category", "labels", "reverse")
 OPEN = 0  # in place of an item's highest category, where only the responses can tell it
+NAME_IT = "If it is no item, name it in --ignore. If it is one, list the items in --items."
+_NO_ITEM = re.compile(
+    r"(raw|total|sum|scale)(score)?|score|theta|se|age|sex|gender|grade|year|group|form|booklet"
+    r"|school|class|site|arm|visit|time|weight|(student|pupil|person|patient|record|subject)(id)?"
+)
 
 
 def check_size(items: int) -> None:
@@ -79,6 +86,14 @@ def of_data(people: Examinees, options: Options) -> Bank:
     check_size(len(names))
     if not names:
         raise InputError(f"{sheet.source} has no item responses. Check that it is the right file.")
+    if not people.long and sheet.named and not people.by_position:
+        leftovers(
+            sheet,
+            {*sheet.columns} - {*names},
+            (),
+            lambda c: bool(_NO_ITEM.fullmatch(fold(c))),
+            NAME_IT,
+        )
     places, attributes = people.places or names, dict[str, tuple[str | None, ...]]()
     if people.marked:
         attributes["key"] = tuple("|".join(sorted(people.marked.get(n, ()))) or None for n in names)

@@ -57,7 +57,9 @@ def read_wide(people: Examinees, book: Codebook, names: Sequence[str]) -> Respon
             where, items = np.nonzero(stray)
             item, value = items[0], cells[where[0], items[0]]
             sentences = decoding.not_a_response(people, book, item, "this item", value)
-            if not people.roles.items and value == UNREADABLE and stray[:, item].all():
+            if not people.roles.items and stray[:, item].sum() > max(
+                len(stray) / 2, value != UNREADABLE
+            ):
                 sentences.insert(1, _NO_ITEM)
             where += rows.start
             people.reject(where, where, columns[item], ". ".join(sentences))

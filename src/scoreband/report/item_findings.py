@@ -61,10 +61,13 @@ def of_calibration(study: "Calibration") -> str:
         study.summary.unique("item", keep="first", maintain_order=True),
     )
     counts = dict(items["status"].value_counts().rows())
-    fixed = f", and {counts['fixed']:,} were fixed" if "fixed" in counts else ""
+    fixed = f", beside {counts['fixed']:,} anchors" if "fixed" in counts else ""
+    tried = len(items) - counts.get("withdrawn", 0) - counts.get("fixed", 0)
+    people = f"{model['examinees']:,.0f} examinees"
     lines = [
-        f"{counts.get('ok', 0):,} of {len(items) - counts.get('withdrawn', 0):,} items were "
-        f"calibrated on {model['examinees']:,.0f} examinees{fixed}.",
+        f"{counts.get('ok', 0):,} of {tried:,} items were calibrated on {people}{fixed}."
+        if tried
+        else f"Every item was fixed, for {people}.",
         "  Log-likelihood {loglik:,.2f}; AIC {aic:,.1f}; BIC {bic:,.1f}.".format(**model),
     ]
     failed = items.filter(pl.col("flag").is_null()).drop_nulls("reason")

@@ -73,7 +73,7 @@ class Calibration(Study):
             fit.posterior_mean_squares(found),
             -special.ndtri(_FALSE_ALARM / 2 / len(p)),
         )
-        margin = np.maximum(_OUT_OF_FIT, sure * np.sqrt(2 / pairs.counts.diagonal()))
+        margin = np.maximum(_OUT_OF_FIT, sure * np.sqrt(2 / pairs.counts.diagonal().clip(1)))
         is_out = (p * len(p) < _FALSE_ALARM) | (np.abs(posterior[0] - 1) > margin)
         return pl.DataFrame([
             pl.Series("item", found.bank.labels),
