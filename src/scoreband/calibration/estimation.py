@@ -280,9 +280,9 @@ class _Information:
 
     def inverse(self, moving: Flags) -> Floats:
         found = np.zeros(self.matrix.shape)
-        if moving.any():
-            upper = linalg.lapack.dpotri(self._factor(moving))[0]
-            found[np.ix_(moving, moving)] = upper + np.triu(upper, 1).T
+        # LAPACK's own inverse of a factor wakes BLAS's threads even for a small one, and they
+        # then spin while ours have work to do.
+        found[np.ix_(moving, moving)] = np.linalg.inv(self.matrix[np.ix_(moving, moving)])
         return found
 
 

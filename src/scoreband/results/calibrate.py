@@ -152,8 +152,8 @@ def _groups(given: Given, found: Calibrated) -> pl.DataFrame:
 
 def calibration_of(options: Options) -> Calibration:
     given, workers = given_of(options), Workers(options.threads)
-    with progress() as show:
-        found = calibrate(given.job, workers, show)
+    with progress() as show, workers.standing_by() as threads:
+        found = calibrate(given.job, threads, show)
     job, nodes = given.job, found.top.point.nodes
     priors = {"slopes": job.slope_prior, "guessing": job.guessing_prior}
     note(f"Items: {found.bank.description}.")

@@ -4,8 +4,8 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -34,10 +34,17 @@ class Workers:
     threads: int | None = None
     executor: Executor | None = None
     track: Callable[[Iterable[Any], int], Iterable[Any]] | None = None  # shows progress
+    pool: Executor | None = None  # threads that are already running
 
     @property
     def count(self) -> int:
         return _EXECUTOR_WORKERS if self.executor else self.threads or core_count()
+
+    @contextmanager
+    def standing_by(self) -> Iterator["Workers"]:
+        """For many short jobs, which would not repay starting threads for each."""
+        with ThreadPoolExecutor(self.count) as pool:
+            yield replace(self, pool=pool)
 
     def map(self, work: Callable[[J], T], jobs: Sequence[J]) -> Iterator[T]:
         """Results in the order of the jobs. An error or an interrupt cancels those not begun."""
@@ -46,7 +53,7 @@ class Workers:
             if executor:
                 work = partial(_remotely, pickle.dumps(work))
             elif threads > 1:
-                executor = cleanup.enter_context(ThreadPoolExecutor(threads))
+                executor = self.pool or cleanup.enter_context(ThreadPoolExecutor(threads))
             results: Iterable[T] = map(work, jobs)
             if executor:
                 futures: list[Any] = []
