@@ -20,13 +20,11 @@ class OpenQuoteError(InputError):
     """The block ends inside a cell, which later lines may close."""
 
 
-def _figures(text: bytes | memoryview) -> int:
+def _figures(text: bytes) -> int:
     """How many digits, signs, points and slashes there are."""
-    codes = np.frombuffer(text, np.uint8)
-    return int(
-        np.count_nonzero(codes - ord("-") <= ord("9") - ord("-"))
-        + np.count_nonzero(codes == ord("+"))
-    )
+    codes = np.frombuffer(text, np.uint8) - ord("-")
+    signs = text.count(b"+") if b"+" in text else 0
+    return int(np.count_nonzero(codes <= ord("9") - ord("-"))) + signs
 
 
 def _all_text(frame: pl.DataFrame) -> bytes:
@@ -34,7 +32,7 @@ def _all_text(frame: pl.DataFrame) -> bytes:
     return pl.concat(texts).str.join("").item().encode() if texts else b""
 
 
-def _is_exact(frame: pl.DataFrame, body: memoryview) -> bool:
+def _is_exact(frame: pl.DataFrame, data: bytes, header: bytes) -> bool:
     """Whether the integers are all `SMALL`: 007, +5 or 101 leaves figures unaccounted for."""
     figures = 0
     for column in frame:
@@ -42,7 +40,7 @@ def _is_exact(frame: pl.DataFrame, body: memoryview) -> bool:
             figures += count
             if not 0 <= cast(int, column.min()) <= cast(int, column.max()) <= 9:
                 figures += sum(int(more.sum()) for more in (column < 0, column < -9, column > 9))
-    return not figures or _figures(body) == figures + _figures(_all_text(frame))
+    return not figures or _figures(data) == figures + _figures(header + _all_text(frame))
 
 
 def _parse(body: str, separator: str, small: list[bool]) -> pl.DataFrame | None:
@@ -54,7 +52,7 @@ def _parse(body: str, separator: str, small: list[bool]) -> pl.DataFrame | None:
         nulls = {str(n): "NA" for n, flag in enumerate(numeric) if flag}
         with suppress(pl.exceptions.ComputeError):
             frame = pl.read_csv(data, separator=separator, schema=schema, null_values=nulls or None)
-            if _is_exact(frame, memoryview(data)[len(header) :]):
+            if _is_exact(frame, data, header.encode()):
                 return frame
     return None
 
@@ -101,7 +99,7 @@ def cells_of(
         widths = np.full(frame.height, frame.width)
     else:
         frame, widths = _irregular(body, separator, small, source, first_line)
-    if '""' in body:
+    if '"' in body and '""' in body:  # one character is found many times faster
         frame = frame.with_columns(pl.col(pl.String).replace("", None))
     if "'" in body:
         frame = frame.with_columns(pl.col(pl.String).str.replace(ESCAPED, "$1"))
