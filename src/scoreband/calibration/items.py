@@ -125,29 +125,22 @@ def _owners(model: Model) -> Ints:
 
 
 def _runaways(found: Calibrated) -> dict[int, str]:
-    """The items whose estimates have no finite value, or none that the data settle."""
+    """The items whose estimates have no finite value, or none that the data settle; and why."""
     model, top, bank, owners = found.model, found.top, found.bank, _owners(found.model)
+    sd = model.populations(top.point.x)[1].mean()
+    is_steep = np.abs(bank.logistic_slope) * sd > 5
     is_zero = (top.point.x <= model.limits[0]) & (model.limits[0] >= 0)  # as guessing may be
-    lost = {int(item): "" for item in owners[~top.moving & ~is_zero & (owners >= 0)]}
-    far = (np.abs(bank.a) < _FLATTEST) | (np.nanmax(np.abs(bank.b), axis=1) > _FURTHEST)
-    lost |= dict.fromkeys(np.flatnonzero(far & ~model.anchored).tolist(), "")
-    if not lost and top.flat is not None:
-        shares = np.bincount(owners + 1, top.flat, len(bank) + 1)[1:]
-        if shares.max() > 0.9 and len(bank) > 3:
-            lost[int(shares.argmax())] = ""
-    elif not lost:
+    lost = np.isin(np.arange(len(bank)), owners[~top.moving & ~is_zero])
+    is_far = (np.abs(bank.a) < _FLATTEST) | (np.nanmax(np.abs(bank.b), axis=1) > _FURTHEST)
+    lost |= is_far & ~model.anchored
+    if not lost.any() and top.flat is not None:  # it may be one item's fault
+        lost = (np.bincount(owners + 1, top.flat, len(bank) + 1)[1:] > 0.9) & (len(bank) > 3)
+    elif not lost.any():  # a climb can level off on its way to infinity
         a_se, b_se, _ = found.errors()
-        sd = model.populations(top.point.x)[1].mean()
-        steep = np.abs(bank.logistic_slope) * sd > 5
         logit_se = np.fmax.reduce(b_se, axis=1) * np.abs(bank.slope)
-        is_lost = steep & (a_se > np.abs(bank.a)) | (a_se * sd > 50) | (logit_se > 1e4)
-        lost = dict.fromkeys(np.flatnonzero(is_lost).tolist(), "")
-    for item in lost:
-        is_steep = abs(bank.logistic_slope[item]) * model.populations(top.point.x)[1].mean() > 5
-        lost[item] = (
-            "its slope grows without limit" if is_steep else "the data do not settle its difficulty"
-        )
-    return lost
+        lost = (is_steep & (a_se > np.abs(bank.a))) | (a_se * sd > 50) | (logit_se > 1e4)
+    reasons = "the data do not settle its difficulty", "its slope grows without limit"
+    return {item: reasons[int(is_steep[item])] for item in np.flatnonzero(lost).tolist()}
 
 
 def _upright(found: Calibrated) -> Calibrated:

@@ -82,7 +82,9 @@ def check_identified(model: Model, responses: Responses, left_out: int) -> None:
     bank, parents = model.bank, np.arange(len(model.bank))
     parents[model.anchored] = model.anchored.argmax()
     blocks = Tables(bank, responses.longest).single
-    after = f"Without the {left_out:,} items that cannot be calibrated, the" if left_out else "The"
+    after = (
+        f"Without what cannot be calibrated ({left_out:,} of the items), the" if left_out else "The"
+    )
     for rows in [slice(0, 1), *responses.chunks()]:
         _join(blocks.pack(responses.fetch(rows)), bank.term_item, parents)
         if (parents == parents[0]).all():
@@ -107,5 +109,6 @@ def check_identified(model: Model, responses: Responses, left_out: int) -> None:
     if free > patterns:
         raise InputError(
             f"{after} model is not identified: it has {free} parameters, and the responses can "
-            f"settle {patterns}. Use more items, or a simpler --model."
+            f"settle {patterns}. Use more items or examinees, a simpler --model, or a "
+            "--slope-prior."
         )
