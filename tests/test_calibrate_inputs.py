@@ -140,6 +140,18 @@ def test_forms_with_their_own_order_and_keys(folder):
     assert grouped.groups["group", "n"].rows() == [("B", 300), ("A", 300)]
 
 
+def test_a_reversed_item_whose_top_one_form_lacks():
+    is_first = (pl.col("g1") > 0) & (pl.int_range(600) < 200)
+    data = RATINGS.with_columns(g1=2 - pl.col("g1"), form=is_first.cast(int))
+    items = pl.DataFrame([{"form": f, "item": name} for f in (0, 1) for name in RATINGS.columns])
+    job = {"by": "form", "model": "grm", "reverse": "g1", "lowest_category": 0}
+    with refused("'g1' is reversed, and nobody gave its highest"):
+        calibrate(data, items=items, **job)
+    found = calibrate(data, items=items.with_columns(labels=pl.lit("0|1|2")), **job).summary
+    expected = calibrate(RATINGS, model="grm").summary
+    close(found["a", "b1", "b2"][:4], expected["a", "b1", "b2"], 1e-5)
+
+
 def test_items_that_cannot_be_estimated_say_why_and_are_never_scored(folder):
     data = RIGHT_WRONG.with_columns(
         blank=pl.lit(None, pl.Int64), easy=1, gap=2 * pl.col("i0"), turned=1 - pl.col("i1"),
@@ -230,6 +242,10 @@ APART = RIGHT_WRONG.select(
         (RIGHT_WRONG, {"guessing_prior": "beta:2:5"}, "is for 3PL items"),
         (RIGHT_WRONG, {"model": "3pl", "guessing_prior": "beta:0.5:5"}, "no mode"),
         (RIGHT_WRONG, {"items": pl.DataFrame(ITEMS)}, "give it as --anchors"),
+        (RIGHT_WRONG, {"items": {"model": ["rasch"] * 8}}, "contradicts the models of --items"),
+        (RIGHT_WRONG, {"items": {"model": ["2pl"] * 8, "scaling": [1.7] * 8}}, "column 'scaling'"),
+        (RIGHT_WRONG, {"items": {"model": ["2pl"] * 8, "prior_sd": [2] * 8}}, "column 'prior_sd'"),
+        (RATINGS, {"items": {"model": ["rsm"] * 4}, "model": None}, "cannot be calibrated"),
         (RIGHT_WRONG, {"anchors": bank_of(GRADED)}, "None of --anchors"),
         (np.zeros((2, 2001)), {}, "limit is 2,000"),
         (RIGHT_WRONG.with_columns(Sex=HALF), {}, "could change the scores: 'Sex'"),

@@ -7,18 +7,19 @@ import numpy as np
 import polars as pl
 
 from scoreband.banks import check_one_scale, read_bank
-from scoreband.banks.stated import MODELS, Stated, metric_in
+from scoreband.banks.stated import Stated, metric_in
 from scoreband.calibration.items import Job
 from scoreband.calibration.model import Nodes
 from scoreband.calibration.priors import Prior
 from scoreband.errors import InputError
 from scoreband.inputs import outline
 from scoreband.inputs.answers import Answers, read_answers
+from scoreband.inputs.coding import coding_of
 from scoreband.inputs.files import source_of
 from scoreband.inputs.forms import announced
 from scoreband.io.coding import booklet_names
 from scoreband.io.finder import Finder
-from scoreband.io.sheet import fold, listing
+from scoreband.io.sheet import listing
 from scoreband.models.arrays import Flags, Ints
 from scoreband.models.bank import RIGHT_WRONG, Bank
 from scoreband.models.responses import Responses, answered_sums, as_records, joined
@@ -39,13 +40,9 @@ class Given(NamedTuple):
 
 def _models(options: Options) -> tuple[str | None, str | None]:
     """That for right/wrong items, and that for ordered ones."""
-    names = [MODELS.get(fold(name), "4pl") for name in options.lists.get("model", ())]
+    names = [*map(outline.fitted_model, options.lists.get("model", ()))]
     kinds = [name in RIGHT_WRONG for name in names]
-    if (
-        "4pl" in names
-        or len({*kinds}) < len(kinds)
-        or "rsm" in map(fold, options.lists.get("model", ()))
-    ):
+    if None in names or len({*kinds}) < len(kinds):
         raise InputError(
             "--model takes at most one of rasch, 2pl and 3pl, and one of grm, gpcm and pcm. For "
             "other mixes, give each item's model in --items."
@@ -113,6 +110,8 @@ def _bank(
     if anchors and (unused := len(anchors) - int(fixed.sum())):
         note(f"Anchors that are not in the data: {unused:,}.")
     (right_wrong, ordered), models = _models(options), [*bank.models]
+    if all(stated) and not {right_wrong, ordered} <= {None, *stated}:
+        raise InputError("--model contradicts the models of --items. Leave the option out.")
     for item in np.flatnonzero(~fixed).tolist():
         model = stated[item] or (right_wrong if tops[item] == 1 else None) or ordered
         if model is None:
@@ -157,6 +156,17 @@ def _prior(
     return None if given.family == "none" else Prior(*given[:3])
 
 
+def _check_reversals(answers: Answers, tops: Ints, options: Options) -> None:
+    """A response is reversed about its item's highest category, which one form may not show."""
+    book = coding_of(options).of_bank(answers.bank)
+    for item in np.flatnonzero(answers.bank.top < tops).tolist():
+        if book[item].reverse:
+            raise InputError(
+                f"Item {answers.bank.label(item)!r} is reversed, and nobody gave its highest "
+                "response in one of the forms. List its responses in a column labels of --items."
+            )
+
+
 def given_of(options: Options) -> Given:
     anchors = _anchors(options)
     if options.grid and options.grid[2] > _MOST_NODES:
@@ -177,6 +187,8 @@ def given_of(options: Options) -> Given:
                     f"--items gives {names[place]!r} two models. Give it one in all forms."
                 )
             models[place] = model or models[place]
+    for label, form in forms.items():
+        _check_reversals(form, tops[placed[label]], options)
     bank, anchored = _bank(names, tops, models, options, anchors)
     parts = [form.responses for form in forms.values()]
     responses = (

@@ -41,6 +41,11 @@ def check_size(items: int) -> None:
         raise InputError(f"There are {items:,} items, and the limit is {MOST_ITEMS:,}. Take fewer.")
 
 
+def fitted_model(name: str) -> str | None:
+    """By its usual name, if it can be calibrated. A rating scale is only scored as pcm."""
+    return None if fold(name) in ("4pl", "rsm") else MODELS.get(fold(name))
+
+
 def stand_ins(options: Options) -> Sheet | None:
     """--items as a bank can be read from it; None if it has parameters of its own."""
     if isinstance(options.items, Bank):
@@ -58,9 +63,15 @@ def stand_ins(options: Options) -> Sheet | None:
         or not roles.keys() & {"item", "model", "key"}
     ):
         return None
+    for role in ("scaling", "prior_mean", "prior_sd"):
+        if role in roles and sheet.text(roles[role]).count():
+            raise InputError(
+                f"{sheet.source} has a column {roles[role]!r}, which describes parameters, and has "
+                "none. Delete it. For calibrate, --scaling gives D and --anchors another scale."
+            )
     models = sheet.text(roles["model"]) if "model" in roles else [None] * len(sheet)
     for row, model in enumerate(models):
-        if model and MODELS.get(fold(model), "4pl") == "4pl":
+        if model and not fitted_model(model):
             problem = "cannot be calibrated. Use rasch, 2pl, 3pl, grm, gpcm or pcm."
             raise sheet.fault(row, roles["model"], problem)
     labels = sheet.text(roles["labels"]) if "labels" in roles else [None] * len(sheet)
@@ -69,7 +80,7 @@ def stand_ins(options: Options) -> Sheet | None:
         pl.Series(f"b{step + 1}", np.where(step < tops, step, np.nan), nan_to_null=True)
         for step in range(tops.max(initial=1))
     ]
-    stated = pl.Series(STATED, [model and MODELS[fold(model)] for model in models], pl.String)
+    stated = pl.Series(STATED, [model and fitted_model(model) for model in models], pl.String)
     gone = [c for role, c in roles.items() if is_parameter(role) or role in ("model", "scaling")]
     return sheet.with_columns([pl.Series("model", ["pcm"] * len(sheet)), stated, *steps], gone)
 
