@@ -85,12 +85,7 @@ def _forms(sheet: Sheet, by: str) -> dict[str, Sheet]:
     if not len(sheet):
         raise InputError(f"{sheet.source} has no items. Check that it is the right file.")
     column = sheet.need(by, "--by")
-    groups: dict[str, tuple[str, list[int]]] = {}
-    for row, form in enumerate(sheet.text(column)):
-        if form is None:
-            problem = "leaves the item in no form. Give it a row for each form that has it."
-            raise sheet.fault(row, column, problem)
-        groups.setdefault(form.casefold(), (form, []))[1].append(row)
+    problem = "leaves the item in no form. Give it a row for each form that has it."
     lines = np.arange(len(sheet)) if sheet.positions is None else sheet.positions
     return {
         form: replace(
@@ -99,7 +94,7 @@ def _forms(sheet: Sheet, by: str) -> dict[str, Sheet]:
             data=sheet.data[rows],
             positions=lines[rows],
         )
-        for form, rows in groups.values()
+        for form, rows in sheet.rows_by(column, problem).items()
     }
 
 

@@ -24,7 +24,7 @@ _GAIN = 1e-6  # gradient times step, at the top. Its root is the distance, in st
 _PATIENCE, _MEMORY = 50, 25  # steps before the observed information is tried; steps remembered
 _REACH = 7.0  # SDs of each group
 _SPACING = 1.1  # of the nodes, in the smallest posterior SD. Each integral is then good to 1e-7
-_MOST_NODES = 2_000
+MOST_NODES = 2_000
 _FLAT = 1e-7  # observed information under this share of complete information is none
 
 Memory: TypeAlias = deque[tuple[Floats, Floats]]  # steps, and the falls in the gradient over them
@@ -66,8 +66,8 @@ def nodes_for(model: Model, x: Floats, longest: int, present: Nodes | None) -> N
         covers = thetas[0] <= low + slack and high - slack <= thetas[-1]
         if covers and thetas[1] - thetas[0] <= 1.05 * spacing:
             return present
-    count = int(min(np.ceil(((high - low) / spacing + 1) / WIDTH) * WIDTH, _MOST_NODES))
-    if present and count == present.size == _MOST_NODES:
+    count = int(min(np.ceil(((high - low) / spacing + 1) / WIDTH) * WIDTH, MOST_NODES))
+    if present and count == present.size == MOST_NODES:
         return present
     return Nodes.of(low, high, count)
 

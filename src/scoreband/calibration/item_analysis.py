@@ -13,7 +13,7 @@ from scoreband.models.responses import Records, Responses, as_records
 from scoreband.studies.sums import ratio
 
 
-class Options(NamedTuple):
+class OptionStatistics(NamedTuple):
     """Items by options, among those who answered the item."""
 
     counts: Floats
@@ -28,7 +28,7 @@ class Analysis(NamedTuple):
     upright: Floats  # the same, once the items that run against most others are turned round
     alpha: float
     alpha_without: Floats
-    options: Options
+    options: OptionStatistics
 
 
 def _chunks(responses: Responses, chosen: Responses) -> Iterator[tuple[Records, Ints]]:
@@ -45,7 +45,7 @@ def _chunks(responses: Responses, chosen: Responses) -> Iterator[tuple[Records, 
 
 def _with_rest(
     responses: Responses, chosen: Responses, means: Floats, weights: Floats, width: int
-) -> tuple[Floats, Options]:
+) -> tuple[Floats, OptionStatistics]:
     """The rest score is the mean over the other answered items, each less its own mean.
 
     On complete data its correlations are those of the sum. On several forms, their difficulty
@@ -70,7 +70,7 @@ def _with_rest(
     spread = np.sqrt(np.where(squares - rest**2 > 1e-14, squares - rest**2, 0))
     own_spread = np.sqrt(np.where(own_squares - own**2 > 1e-14, own_squares - own**2, 0))
     bottom = spread[:, None] * np.sqrt((shares * (1 - shares)).clip(0))
-    options_found = Options(counts, ratio(of_option - shares * rest[:, None], bottom))
+    options_found = OptionStatistics(counts, ratio(of_option - shares * rest[:, None], bottom))
     return ratio(products - own * rest, spread * own_spread), options_found
 
 

@@ -12,7 +12,7 @@ from scoreband.models.populations import Normal
 from scoreband.scales.reporting import Linear
 
 METHODS = ("mean-mean", "mean-sigma", "haebara", "stocking-lord")
-_WITH_SLOPE = {"rasch": "2pl", "pcm": "gpcm"}
+WITH_SLOPE = {"rasch": "2pl", "pcm": "gpcm"}
 
 
 class Quadrature(NamedTuple):
@@ -29,7 +29,7 @@ class Quadrature(NamedTuple):
 
 
 def _has_no_slope(bank: Bank) -> Flags:
-    return np.isin(bank.models, [*_WITH_SLOPE])
+    return np.isin(bank.models, [*WITH_SLOPE])
 
 
 @dataclass(frozen=True)
@@ -172,6 +172,6 @@ def rescaled(bank: Bank, line: Linear) -> Bank:
 
     So a Rasch or partial credit item whose slope is no longer 1 becomes 2PL or generalised.
     """
-    models = bank.models if line.slope == 1 else tuple(_WITH_SLOPE.get(m, m) for m in bank.models)
+    models = bank.models if line.slope == 1 else tuple(WITH_SLOPE.get(m, m) for m in bank.models)
     prior = line.slope * bank.prior[0] + line.intercept, line.slope * bank.prior[1]
     return replace(bank, models=models, a=bank.a / line.slope, b=line(bank.b), prior=prior)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from scoreband.commands.running import running
 from scoreband.options import types as t
-from scoreband.options.equating_needs import ALWAYS
+from scoreband.options.needs import ALWAYS
 from scoreband.options.signatures import command
 
 if TYPE_CHECKING:

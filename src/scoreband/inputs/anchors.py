@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scoreband.calibration.linking import Anchors, Quadrature
+from scoreband.calibration.linking import WITH_SLOPE, Anchors, Quadrature
 from scoreband.errors import InputError
 from scoreband.inputs.form_pair import described, population_of
 from scoreband.io.finder import Finder, finder_of
@@ -14,7 +14,6 @@ from scoreband.notes import note
 from scoreband.options.declarations import Options
 
 FEWEST_ANCHORS = 2
-_GENERAL = {"rasch": "2pl", "pcm": "gpcm"}  # as a linked bank may call them
 
 
 def shared_items(new: Bank, old: Bank) -> dict[int, int]:
@@ -36,7 +35,7 @@ def shared_items(new: Bank, old: Bank) -> dict[int, int]:
 
 def _model(bank: Bank, item: int) -> str:
     """With two categories, the ordered models are the 2PL."""
-    model = _GENERAL.get(bank.models[item], bank.models[item])
+    model = WITH_SLOPE.get(bank.models[item], bank.models[item])  # as a linked bank may call it
     return "2pl" if model in ("grm", "gpcm") and bank.top[item] == 1 else model
 
 

@@ -17,7 +17,7 @@ from scoreband.io import extras
 from scoreband.io.coding import booklet_names
 from scoreband.io.examinees import Examinees
 from scoreband.io.finder import Finder
-from scoreband.io.keys import option_in
+from scoreband.io.keys import key_cell, option_in
 from scoreband.io.responses import read_in_bank
 from scoreband.io.series import distinct
 from scoreband.io.sheet import listing
@@ -43,6 +43,11 @@ class Answers:
     def responses(self) -> Responses:
         return Responses.of(self.held)
 
+    @property
+    def keys(self) -> list[str | None]:
+        """Each item's, as a bank writes it."""
+        return [key_cell(self.right.get(item, ())) for item in range(len(self.bank))]
+
 
 def _reader(data: object, options: Options, bank: Bank | None) -> Reader:
     """Any column of counts is kept, and so is no item."""
@@ -59,7 +64,7 @@ def _reader(data: object, options: Options, bank: Bank | None) -> Reader:
 def _counts(people: Examinees, column: str) -> Ints:
     counts = people.numbers(column, False, "a count")
     if len(bad := np.flatnonzero((counts < 0) | (counts % 1 > 0) | (counts > _MOST_EXAMINEES))):
-        row = bad[0] if people.first_rows is None else people.first_rows[bad[0]]
+        row = people.rows_of(bad)[0]
         raise people.fault(row, column, "is not a count. Give a whole number from 0 up.")
     return counts.astype(np.int64)
 
@@ -112,7 +117,7 @@ def _keyed(people: Examinees, bank: Bank, places: Ints) -> dict[str, int]:
 def _groups(people: Examinees, name: str) -> pl.Series:
     column = people.sheet.need(name, "--group")
     people.column(column)  # which must be the same in all of an examinee's records
-    rows = np.arange(people.count) if people.first_rows is None else people.first_rows
+    rows = people.rows_of()
     cells = people.sheet.text(column).gather(rows)
     blank = cells.is_null().arg_true().to_numpy()
     people.reject(blank, rows[blank], column, "leaves the examinee in no group. Fill it in")

@@ -1,12 +1,11 @@
 """The item bank that the options name."""
 
-import numpy as np
 
 from scoreband.banks import Stated, check_one_scale, read_bank
 from scoreband.errors import InputError
 from scoreband.inputs.coding import coding_of
 from scoreband.inputs.files import source_of
-from scoreband.io.sheet import fold, listing
+from scoreband.io.sheet import fold, grouped, listing
 from scoreband.models.arrays import Ints
 from scoreband.models.bank import Bank
 from scoreband.options.declarations import Options
@@ -51,8 +50,4 @@ def groups_of(bank: Bank, attribute: str, option: str) -> dict[str, Ints]:
             f"The bank has no column {attribute!r} for {option}. Its attributes are: "
             f"{listing(bank.attributes) or 'none'}."
         )
-    groups: dict[str, tuple[str, list[int]]] = {}
-    for item, value in enumerate(values):
-        if value is not None:  # 'Algebra' and 'algebra' are one group
-            groups.setdefault(value.casefold(), (value, []))[1].append(item)
-    return {name: np.array(items) for name, items in groups.values()}
+    return grouped(values)

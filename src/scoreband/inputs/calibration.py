@@ -8,6 +8,7 @@ import polars as pl
 
 from scoreband.banks import check_one_scale, read_bank
 from scoreband.banks.stated import Stated, metric_in
+from scoreband.calibration.estimation import MOST_NODES
 from scoreband.calibration.items import Job
 from scoreband.calibration.model import Nodes
 from scoreband.calibration.priors import Prior
@@ -24,9 +25,9 @@ from scoreband.models.arrays import Flags, Ints
 from scoreband.models.bank import RIGHT_WRONG, Bank
 from scoreband.models.responses import Responses, answered_sums, as_records, joined
 from scoreband.notes import note
-from scoreband.options.declarations import Options
+from scoreband.options.declarations import Options, flag_of
 
-_MOST_GROUPS, _MOST_NODES = 1_000, 2_000
+_MOST_GROUPS = 1_000
 _GUESSING = Prior("beta", 5, 17)
 _SPARSE = 0.25  # with fewer responses than this share, a table is quicker as records
 
@@ -150,9 +151,7 @@ def _prior(
     if (given := getattr(options, name)) is None:
         return default if has_use else None
     if not has_use:
-        raise InputError(
-            f"--{name.replace('_', '-')} is for {whose}, and there are none. Leave it out."
-        )
+        raise InputError(f"{flag_of(name)} is for {whose}, and there are none. Leave it out.")
     return None if given.family == "none" else Prior(*given[:3])
 
 
@@ -169,8 +168,8 @@ def _check_reversals(answers: Answers, tops: Ints, options: Options) -> None:
 
 def given_of(options: Options) -> Given:
     anchors = _anchors(options)
-    if options.grid and options.grid[2] > _MOST_NODES:
-        raise InputError(f"--grid takes at most {_MOST_NODES:,} points here. Use fewer.")
+    if options.grid and options.grid[2] > MOST_NODES:
+        raise InputError(f"--grid takes at most {MOST_NODES:,} points here. Use fewer.")
     forms = _forms(options, anchors)
     names = [*dict.fromkeys(name for form in forms.values() for name in booklet_names(form.bank))]
     outline.check_size(len(names))

@@ -86,12 +86,11 @@ def _real(options: Options, plan: Plan) -> Cohort:
     if len(partial := np.flatnonzero(blank.any(axis=1) & ~people.invalid)):
         item = bank.label(int(blank[partial[0]].argmax()))
         column = people.id_column or sheet.find(item) or sheet.columns[0]
-        rows = partial if people.first_rows is None else people.first_rows[partial]
         problem = (
             f"is in a record with no response to item {item!r}, and the test may ask for any item. "
             "Complete the record"
         )
-        people.reject(partial, rows, column, problem)
+        people.reject(partial, people.rows_of(partial), column, problem)
     if people.invalid.all():
         raise InputError(f"{sheet.source} has no complete, valid record. Correct the responses.")
     matrix = matrix[~people.invalid]

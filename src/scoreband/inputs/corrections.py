@@ -53,8 +53,7 @@ class Administered:
             f"is in a record of more than {design.longest:,} items, which is the most that this "
             "test gives. Check --design"
         )
-        rows = over if people.first_rows is None else people.first_rows[over]
-        people.reject(over, rows, people.id_column or sheet.columns[0], problem)
+        people.reject(over, people.rows_of(over), people.id_column or sheet.columns[0], problem)
         return (n_items > 0) & (n_items < design.min_length)
 
 

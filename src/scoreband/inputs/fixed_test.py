@@ -11,7 +11,8 @@ from scoreband.scales.conversion import Conversion
 from scoreband.scoring.fixed_test import FixedTest
 
 
-def _conversion(options: Options) -> tuple[Conversion, str]:
+def conversion_of(options: Options) -> tuple[Conversion, str]:
+    """That of --scale, and what errors call it."""
     source = source_of(options.scale, "the conversion table", options, "scale")
     sheet = source.whole(expected_headers(*options.scale_columns), MAX_RAW + 1)
     # Beside examinees, '*' is meant for their file.
@@ -61,7 +62,7 @@ def test_of(options: Options, bank: Bank | None, columns: int | None = None) -> 
     elif options.length:
         tops["--length gives"] = options.length
     if options.scale is not None:
-        conversion, name = _conversion(options)
+        conversion, name = conversion_of(options)
         own_sems = conversion.sems is not None
         if (
             not bank

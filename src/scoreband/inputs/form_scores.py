@@ -8,13 +8,10 @@ import numpy as np
 
 from scoreband.errors import InputError
 from scoreband.inputs.examinees import Reader
-from scoreband.inputs.files import source_of
 from scoreband.inputs.form_pair import Side, sides_of
-from scoreband.inputs.raw_scores import scored
+from scoreband.inputs.raw_scores import item_names, scored
 from scoreband.io import extras, raw_scores
-from scoreband.io.conversions import expected_headers, read_conversion
 from scoreband.io.examinees import Examinees
-from scoreband.io.sheet import listing
 from scoreband.models.arrays import Floats
 from scoreband.models.raw_scores import MAX_RAW
 from scoreband.notes import note
@@ -30,14 +27,6 @@ class Counts(NamedTuple):
     lowest: int  # raw score
     counts: Floats  # of each raw score from there up
     summed: bool  # whether the file had item responses
-
-
-def old_table(options: Options) -> Conversion | None:
-    if options.scale is None:
-        return None
-    source = source_of(options.scale, "the conversion table", options, "scale")
-    sheet = source.whole(expected_headers(*options.scale_columns), MAX_RAW + 1)
-    return read_conversion(sheet, options.scale_columns, [n for n in options.ignore if n != "*"])
 
 
 def check_table(table: Conversion, lowest: int, top: int) -> None:
@@ -109,13 +98,7 @@ def _of_responses(people: Examinees, options: Options) -> FixedTest:
             f"{sheet.source} looks like an item bank, and this method takes examinees' scores. For "
             "banks, use --method=true-score or --method=observed-score."
         )
-    if people.item_column and people.long:
-        items = sheet.text(people.item_column).drop_nulls().n_unique()
-    elif (items := len(people.free)) < 2:
-        raise InputError(
-            f"{sheet.source} has no column 'raw' and no item responses. Name the column of raw "
-            f"scores with --raw-column: one of {listing(sheet.columns)}."
-        )
+    items = len(item_names(people, replace(options, length=None)))
     points, span = max(len(labels) - 1, 1), _stated_range(options)
     if span and options.raw_range and not labels:
         points = max((span[1] - span[0]) // items, 1)

@@ -53,16 +53,6 @@ def _match(value: str, labels: list[str]) -> int:
     return same[0] if same else -1
 
 
-def _groups(sheet: Sheet, column: str) -> dict[str, Ints]:
-    """The rows of each label, in order of first appearance."""
-    groups: dict[str, tuple[str, list[int]]] = {}
-    for row, label in enumerate(sheet.text(column)):
-        if label is None:
-            raise sheet.fault(row, column, "leaves the row in no form or group. Fill it in.")
-        groups.setdefault(label.casefold(), (label, []))[1].append(row)
-    return {label: np.array(rows) for label, rows in groups.values()}
-
-
 def _tables(options: Options, by: str) -> dict[str, Sheet] | Sheet | None:
     if options.scale is None:
         return None
@@ -73,9 +63,10 @@ def _tables(options: Options, by: str) -> dict[str, Sheet] | Sheet | None:
     if not len(sheet):
         raise InputError(f"{sheet.source} has no rows. Check that it is the right file.")
     rest = sheet.with_columns([], [column])
+    groups = sheet.rows_by(column, "leaves the row in no form or group. Fill it in.")
     return {
         label: replace(rest.take(rows), source=f"{sheet.source}, {column} {label!r}")
-        for label, rows in _groups(sheet, column).items()
+        for label, rows in groups.items()
     }
 
 
@@ -152,7 +143,7 @@ def _split(
     values = cells.drop_nulls().unique()
     places = [_match(value, labels) for value in values]
     of_row = cells.replace_strict(values, places, default=-1, return_dtype=pl.Int64).to_numpy()
-    rows = np.arange(people.count) if people.first_rows is None else people.first_rows
+    rows = people.rows_of()
     lost = np.flatnonzero(of_row[rows] < 0)
     people.reject(lost, rows[lost], column, f"is none of {listing(labels)}. Correct it")
     if len(lost) == people.count:

@@ -20,6 +20,7 @@ from scoreband.io.columns import leftovers
 from scoreband.io.decoding import own_order
 from scoreband.io.examinees import Examinees
 from scoreband.io.finder import finder_of
+from scoreband.io.keys import key_cell
 from scoreband.io.sheet import Sheet, fold, listing
 from scoreband.models.arrays import Flags, Ints
 from scoreband.models.bank import RIGHT_WRONG, Bank
@@ -107,7 +108,7 @@ def of_data(people: Examinees, options: Options) -> Bank:
         )
     places, attributes = people.places or names, dict[str, tuple[str | None, ...]]()
     if people.marked:
-        attributes["key"] = tuple("|".join(sorted(people.marked.get(n, ()))) or None for n in names)
+        attributes["key"] = tuple(key_cell(people.marked.get(name, ())) for name in names)
     if isinstance(sheet.data, pl.DataFrame) and pl.Enum in sheet.data.dtypes and not options.labels:
         columns = [people.response_column or "" if people.long else name for name in names]
         orders = (
@@ -187,14 +188,14 @@ def stated_tops(bank: Bank, options: Options, anchors: Bank | None, ordered: boo
     if options.items is not None and options.key is not None:
         key = key_of(options, bank)
         found = key.for_items(names, bank.booklet or bank.labels, "--items") if key else {}
-        keyed = ["|".join(found.get(name, ())) for name in names]
+        keyed = [key_cell(found.get(name, ())) for name in names]
     tops = np.full(len(bank), max(len(options.labels) - 1, OPEN) if ordered else 1)
-    for item, (model, key_cell, labels) in enumerate(
+    for item, (model, answer, labels) in enumerate(
         zip(_cells(bank, STATED), keyed, _cells(bank, "labels"), strict=True)
     ):
         if labels:
             tops[item] = labels.count("|")
-        elif model in RIGHT_WRONG or (not model and key_cell not in (None, "", "-")):
+        elif model in RIGHT_WRONG or (not model and answer not in (None, "", "-")):
             tops[item] = 1
         elif model:
             tops[item] = max(len(options.labels) - 1, OPEN)

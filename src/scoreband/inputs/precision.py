@@ -43,7 +43,7 @@ def groups_by(column: str | None, evidence: Evidence) -> dict[str | None, Observ
             "--group needs examinees, and no stated --population. Give a file that has that column."
         )
     people.column(found := people.sheet.need(column, "--group"))
-    rows = observed.rows if people.first_rows is None else people.first_rows[observed.rows]
+    rows = people.rows_of(observed.rows)
     labels = people.sheet.text(found).gather(rows).fill_null("(blank)").alias("label")
     groups = labels.to_frame().with_row_index().group_by("label").agg("index").sort("label")
     if groups.height > _MOST_GROUPS:

@@ -69,7 +69,7 @@ def scored(
         own, responses = read_responses(people, bank, trim=True)  # the test is the data's items
         test = test or test_of(options, own)
     else:
-        test = test or test_of(options, None, len(_item_names(people, options)))
+        test = test or test_of(options, None, len(item_names(people, options)))
         responses = _without_bank(people, options, test)
     as_given = None
     if options.max_missing and people.coding.blanks_omitted:
@@ -89,7 +89,7 @@ def from_column(people: Examinees, column: str, options: Options, test: FixedTes
     return Scored(people, test, scores, column=column)
 
 
-def _item_names(people: Examinees, options: Options) -> list[str]:
+def item_names(people: Examinees, options: Options) -> list[str]:
     """Where there is no bank to name them."""
     if not people.long and len(people.free) < (1 if options.length == 1 else 2):
         raise InputError(
@@ -104,7 +104,7 @@ def _without_bank(people: Examinees, options: Options, test: FixedTest) -> Respo
     if not people.long:
         return read_alike(people, test.top // test.length)
     steps = {f"b{step}": [step] * test.length for step in range(1, test.top // test.length + 1)}
-    alike = bank_of(Options(items={"item": _item_names(people, options), **steps}, model="pcm"))
+    alike = bank_of(Options(items={"item": item_names(people, options), **steps}, model="pcm"))
     people.coding.check_banks([alike])
     return read_responses(people, alike)[1]
 
@@ -167,11 +167,11 @@ def _reject_gaps(
     too_few = f"fewer than {test.length} responses, whose sum would not be a raw score on this test"
     remedies = [_other_ways(people, options).capitalize()]
     if isinstance(chunk, Records):
-        assert people.first_rows is not None and people.id_column
+        assert people.id_column
         if bank and bank.attributes and people.roles.offers("by"):
             remedies.append("If examinees took different forms, add --by")
         problem = ". ".join([f"has {too_few}", *remedies])
-        people.reject(who, people.first_rows[who], people.id_column, problem)
+        people.reject(who, people.rows_of(who), people.id_column, problem)
         return
     if people.roles.offers("by") and people.flagged is None and _is_in_blocks(chunk, partial[0]):
         bank_too = "" if bank else ", and give their --items"

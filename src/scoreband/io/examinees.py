@@ -281,6 +281,11 @@ class Examinees:
             return None
         return self.starts[:-1] if self.order is None else self.order[self.starts[:-1]]
 
+    def rows_of(self, examinees: Ints | None = None) -> Ints:
+        """The row, or the first row, of each of some examinees; by default, of all."""
+        which = np.arange(self.count) if examinees is None else examinees
+        return which if (firsts := self.first_rows) is None else firsts[which]
+
     def owners(self, rows: Ints) -> Ints:
         """The examinee of each of some rows."""
         if self.starts is None:
@@ -328,7 +333,7 @@ class Examinees:
     def numbers(self, column: str, positive: bool, what: str) -> Floats:
         """A finite number for each examinee; where one is flagged invalid, a stand-in."""
         self.column(column)
-        rows = np.arange(self.count) if self.first_rows is None else self.first_rows
+        rows = self.rows_of()
         values = self.sheet.numbers(column)[rows]
         bad = ~np.isfinite(values) | (positive & (values <= 0))
         self.reject(np.flatnonzero(bad), rows[bad], column, f"cannot be {what}. Correct it")

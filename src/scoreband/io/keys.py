@@ -26,6 +26,11 @@ def option_in(cell: object) -> str:
     return "" if text.lower() in BLANK_WORDS else text if number is None else f"{number:.15g}"
 
 
+def key_cell(right: Iterable[str]) -> str | None:
+    """An item's right answers, as a bank's column key has them."""
+    return "|".join(sorted(right)) or None
+
+
 def cells_for(codes: Iterable[str]) -> list[str]:
     """What `option_in` gives for the cells that these missing or omitted codes stand for."""
     plain = [*map(option_in, codes)]

@@ -47,6 +47,15 @@ def unescaped(text: str) -> str:
     return text[1:] if text[:1] == "'" and re.match(ESCAPED, text) else text
 
 
+def grouped(labels: Iterable[str | None]) -> dict[str, Ints]:
+    """The places of each label, in order of first appearance. 'Algebra' and 'algebra' are one."""
+    groups: dict[str, tuple[str, list[int]]] = {}
+    for place, label in enumerate(labels):
+        if label is not None:
+            groups.setdefault(label.casefold(), (label, []))[1].append(place)
+    return {label: np.array(places) for label, places in groups.values()}
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     shown = [repr(name) for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" * (len(shown) > most))
@@ -124,6 +133,13 @@ class Sheet:
         return replace(
             self, data=self.data[rows], positions=lines, rows=places, pandas=None, all_marks=marks
         )
+
+    def rows_by(self, column: str, problem: str) -> dict[str, Ints]:
+        """The rows of each label, as `grouped` gives them. A blank is an error, for `problem`."""
+        labels = self.text(column)
+        if labels.has_nulls():
+            raise self.fault(labels.is_null().arg_true()[0], column, problem)
+        return grouped(labels)
 
     def text(self, column: str) -> pl.Series:
         """A column as trimmed text, null where blank. 7.0 reads as '7'."""
@@ -271,10 +287,3 @@ class Sheet:
                     "could have a thousands separator or a decimal mark. Save the table with one "
                     "kind of decimal mark and no thousands separators.",
                 )
-
-    def is_words(self, column: str, words: Mapping[str, float]) -> bool:
-        """Whether a column has text, and not one number or code."""
-        if self.declared.get(column, self._cells(column).dtype).is_numeric():
-            return False
-        values = self.block([column], words)(slice(None))
-        return bool((values == UNREADABLE).any() and not np.isfinite(values).any())

@@ -8,7 +8,6 @@ def _method(*names: str) -> Need:
     return Need(lambda o: o.method in (None, *names), f"is for {methods}. Leave it out.")
 
 
-ALWAYS = Need(lambda _: True, "")
 BANKS = _method("true-score", "observed-score")
 GROUPS = _method("equipercentile", "linear")
 OBSERVED_SCORE = _method("observed-score")

@@ -10,7 +10,8 @@ from scoreband.calibration import equating, irt_equating, smoothing
 from scoreband.calibration.equating import Distribution, Equated
 from scoreband.errors import InputError
 from scoreband.inputs import equated_banks
-from scoreband.inputs.form_scores import check_table, counts_of, old_table
+from scoreband.inputs.fixed_test import conversion_of
+from scoreband.inputs.form_scores import check_table, counts_of
 from scoreband.io.conversions import EQUATED, EQUATED_SE
 from scoreband.models.arrays import Floats
 from scoreband.notes import note
@@ -151,7 +152,7 @@ def equating_of(options: Options) -> Equating:
             "--method=observed-score; for two groups' scores, --method=equipercentile or "
             "--method=linear."
         )
-    table = old_table(options)
+    table = None if options.scale is None else conversion_of(options)[0]
     by_model = options.method in ("true-score", "observed-score")
     found = (_by_model if by_model else _by_groups)(options, table)
     (scores, se), (lowest, old_lowest) = found.equated, found.lowest

@@ -14,7 +14,7 @@ from scoreband.inputs.coding import coding_of
 from scoreband.inputs.forms import announced
 from scoreband.io.coding import booklet_names
 from scoreband.models.responses import Records, Responses, answered_sums
-from scoreband.options.declarations import Options
+from scoreband.options.declarations import Options, flag_of
 from scoreband.report import item_findings
 from scoreband.results.frames import by_form, floats
 from scoreband.results.study import Study
@@ -135,9 +135,8 @@ def _tables(options: Options, is_outline: bool) -> dict[str, pl.DataFrame]:
         floats("sd", found.sd),
     ])  # fmt: skip
     if answers.right:
-        keys = ["|".join(sorted(answers.right.get(item, ()))) or None for item in range(len(bank))]
         summary = summary.with_columns(
-            key=pl.Series(keys), better_key=pl.Series(better, dtype=pl.String)
+            key=pl.Series(answers.keys), better_key=pl.Series(better, dtype=pl.String)
         )
     test = {
         "examinees": count,
@@ -157,9 +156,7 @@ def analysis_of(options: Options) -> ItemAnalysis:
     is_outline, reading = options.items is None or sheet is not None, options
     if sheet is not None:
         if idle := [name for name in ("model", "scaling", "items_format") if name in options.given]:
-            raise InputError(
-                f"--{idle[0].replace('_', '-')} is for a bank with parameters. Leave it out."
-            )
+            raise InputError(f"{flag_of(idle[0])} is for a bank with parameters. Leave it out.")
         reading = replace(options, items=sheet)
     if not options.by:
         return ItemAnalysis(settings=options.to_repeat(), **_tables(reading, is_outline))

@@ -17,6 +17,7 @@ from scoreband.models.bank import Bank
 from scoreband.models.populations import Normal
 from scoreband.notes import note
 from scoreband.options.declarations import Options
+from scoreband.options.parsers import word
 from scoreband.report import linking
 from scoreband.results.frames import floats
 from scoreband.results.study import Study
@@ -49,10 +50,7 @@ class Link(Study):
 
     @property
     def finding(self) -> str:
-        method, lines = (
-            self.settings["method"].lower().replace("_", "-"),
-            (self._line, self._steady),
-        )
+        method, lines = word(self.settings["method"]), (self._line, self._steady)
         return linking.finding(method, *lines, self._anchors, self.bank, self.drift)
 
     def plot(self) -> "Figure":

@@ -1,6 +1,7 @@
 """Calibrated items as a bank's table, which states all that scoring needs."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from scoreband.inputs.coding import coding_of
 from scoreband.io.coding import Categories, booklet_names
 from scoreband.io.sheet import fold
 from scoreband.io.sources import Opening, Source
-from scoreband.models.arrays import Floats, Ints
+from scoreband.models.arrays import Flags, Floats, Ints
 from scoreband.models.bank import ORDERED, Bank
 from scoreband.notes import silenced
 from scoreband.options.declarations import Options
@@ -54,15 +55,33 @@ def _errors(given: Given, found: Calibrated) -> dict[str, Floats]:
     return {"a_se": a, "b_se": np.where(ordered, np.nan, b[:, 0]), "c_se": c} | steps
 
 
+class _Estimates(NamedTuple):
+    """Of all the job's items, whatever their forms. Those that failed keep their stand-ins."""
+
+    bank: Bank
+    anchored: Flags
+    errors: dict[str, Floats]
+    counts: Ints
+    prior: tuple[float, float]
+
+
+def _estimates(given: Given, found: Calibrated) -> _Estimates:
+    start, end = given.job.bank, found.bank
+    a, b, c = (_spread(getattr(end, name), found.kept, getattr(start, name)) for name in "abc")
+    bank, counts = replace(start, a=a, b=b, c=c), np.add.reduceat(found.counts, start.offsets[:-1])
+    return _Estimates(bank, given.job.anchored, _errors(given, found), counts, _prior(given, found))
+
+
 def _remarks(
-    given: Given, found: Calibrated, bank: Bank, a_se: float, item: int, kind: Categories
+    found: Calibrated, estimates: _Estimates, item: int, kind: Categories
 ) -> tuple[str, str | None, str | None]:
     """An item's status, flag and reason."""
     if fault := found.faults.get(item):
         which = f" {kind.written[fault.category]}" if 0 <= fault.category <= kind.top else ""
         return fault.status, None, fault.reason + which
-    if given.job.anchored[item]:
+    if estimates.anchored[item]:
         return "fixed", None, None
+    bank, a_se = estimates.bank, estimates.errors["a_se"][item]
     if abs(bank.a[item]) < 2 * a_se:
         return "ok", "flat", "its slope is within two standard errors of 0"
     if bank.a[item] < 0:
@@ -72,17 +91,11 @@ def _remarks(
     return "ok", None, None
 
 
-def _coding(answers: Answers, options: Options) -> list[Categories]:
-    book = coding_of(options).of_bank(answers.bank)
-    keyed = Categories(1, 0, ("wrong", "right"))
-    return [keyed if item in answers.right else book[item] for item in range(len(book))]
-
-
 def _attributes(answers: Answers, kinds: list[Categories]) -> dict[str, list[str | None]]:
-    right = [answers.right.get(item) for item in range(len(kinds))]
+    keys = answers.keys
     labels = [
         None if key else "|".join(kind.labels) or None
-        for key, kind in zip(right, kinds, strict=True)
+        for key, kind in zip(keys, kinds, strict=True)
     ]
     cells: dict[str, list[str | None]] = {
         "lowest_category": [
@@ -98,33 +111,27 @@ def _attributes(answers: Answers, kinds: list[Categories]) -> dict[str, list[str
         if name in (*_OURS, outline.STATED) or name.endswith("_se")
     )
     cells |= {name: [] for name in stale}
-    return cells | (
-        {"key": ["|".join(sorted(key or ())) or None for key in right]} if any(right) else {}
-    )
+    return cells | ({"key": keys} if answers.right else {})
 
 
 def _of_form(
-    given: Given, found: Calibrated, answers: Answers, places: Ints, options: Options
+    found: Calibrated, estimates: _Estimates, answers: Answers, places: Ints, options: Options
 ) -> pl.DataFrame:
-    start, end, kinds = given.job.bank, found.bank, _coding(answers, options)
-    a, b, c = (_spread(getattr(end, name), found.kept, getattr(start, name)) for name in "abc")
-    whole, own = (
-        replace(start, a=a, b=b, c=c),
-        outline.with_cells(answers.bank, _attributes(answers, kinds)),
-    )
+    book, keyed = coding_of(options).of_bank(answers.bank), Categories(1, 0, ("wrong", "right"))
+    kinds = [keyed if item in answers.right else book[item] for item in range(len(book))]
+    own = outline.with_cells(answers.bank, _attributes(answers, kinds))
     bank = replace(
-        whole.subset(places), names=tuple(booklet_names(own)), attributes=own.attributes,
+        estimates.bank.subset(places), names=tuple(booklet_names(own)), attributes=own.attributes,
         weights=own.weights, booklet=own.booklet, withdrawn=own.withdrawn,
     )  # fmt: skip
-    errors, counts = _errors(given, found), np.add.reduceat(found.counts, start.offsets[:-1])
     remarks = [
-        _remarks(given, found, whole, errors["a_se"][item], item, kind)
+        _remarks(found, estimates, item, kind)
         for item, kind in zip(places.tolist(), kinds, strict=True)
     ]
     more = pl.DataFrame([
         pl.Series("item", bank.names),
-        *(floats(name, values[places]) for name, values in errors.items()),
-        pl.Series("n", counts[places]),
+        *(floats(name, values[places]) for name, values in estimates.errors.items()),
+        pl.Series("n", estimates.counts[places]),
         *pl.DataFrame(remarks, dict.fromkeys(_OURS[1:], pl.String), orient="row"),
     ])  # fmt: skip
     table = bank_table(bank).join(more, on="item", how="left", maintain_order="left")
@@ -133,7 +140,7 @@ def _of_form(
     blanked = (
         pl.when(~failed).then(name).alias(name) for name in table.columns if is_parameter(name)
     )
-    mean, sd = _prior(given, found)
+    mean, sd = estimates.prior
     table = table.with_columns(*blanked, prior_mean=mean, prior_sd=sd, withdrawn=failed)
     first = ["item", "model", *filter(is_parameter, table.columns), *more.columns[1:]]
     return pl.DataFrame(
@@ -143,7 +150,10 @@ def _of_form(
 
 def table(given: Given, found: Calibrated, options: Options) -> pl.DataFrame:
     """An item that has no estimate is withdrawn: it keeps its place, and is never scored."""
-    forms = {label: _of_form(given, found, *form, options) for label, form in given.forms.items()}
+    estimates = _estimates(given, found)
+    forms = {
+        label: _of_form(found, estimates, *form, options) for label, form in given.forms.items()
+    }
     if options.by:
         without = {
             label: pl.DataFrame(

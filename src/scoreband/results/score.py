@@ -22,6 +22,7 @@ from scoreband.models.arrays import Flags, Ints
 from scoreband.models.bank import Bank
 from scoreband.models.status import Status
 from scoreband.notes import note, notes_wanted
+from scoreband.options import needs
 from scoreband.options.declarations import Options
 from scoreband.report import methods
 from scoreband.results.frames import floats, without
@@ -74,7 +75,7 @@ def _parts(bank: Bank, options: Options) -> dict[str, Ints]:
 def scored_patterns(options: Options) -> Iterator[Part]:
     whole_bank, (estimator,), given, cells = bank_of(options), options.estimators, 0, 0
     test, forms = None, dict[str, "Forms"]()
-    if "debiased" in options.estimators or options.interval == "calibrated":
+    if needs.FITTED.met(options):
         from scoreband.inputs import corrections  # which loads the engine
 
         test = corrections.Administered(options, whole_bank) if options.design else None
