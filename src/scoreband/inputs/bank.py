@@ -1,6 +1,5 @@
 """The item bank that the options name."""
 
-
 from scoreband.banks import Stated, check_one_scale, read_bank
 from scoreband.errors import InputError
 from scoreband.inputs.coding import coding_of
